@@ -1,0 +1,1 @@
+"""A pytest plugin and conformance suite for how OpenCL drivers handle memory."""

@@ -1,0 +1,1 @@
+"""The pytest side: collection, fixtures, isolation and terminal output."""
