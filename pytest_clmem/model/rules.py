@@ -1,6 +1,6 @@
 """The rules that a driver is held to, read from the files in `catalogue/`.
 
-Each file holds one area: its `area` name, its `order` among the areas, and a `[rules.ID]` table for each rule.
+Each file holds one area: its `area` name, its `order` among the areas and a `[rules.ID]` table for each rule.
 A rule's `anchor` is a place in the OpenCL API specification, unless the file names another `document`.
 """
 
@@ -26,7 +26,7 @@ CATALOGUE_VERSION = 1
 
 # M: the specification states it. D: it follows from what is stated. R: the text is unclear, so we only warn.
 RuleClass = Literal["M", "D", "R"]
-# What breaking the rule puts at stake: bytes or pointers, the order of effects, a legal call or query, a code.
+# What a broken rule puts at stake: bytes or pointers, the order of effects, a legal call or query, a code.
 RuleKind = Literal["data", "ordering", "api", "error"]
 
 _CATALOGUE = Path(__file__).with_name("catalogue")
