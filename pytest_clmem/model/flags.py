@@ -25,9 +25,7 @@ STORAGE_BITS = MemFlag.USE_HOST_PTR | MemFlag.ALLOC_HOST_PTR | MemFlag.COPY_HOST
 HOST_BITS = MemFlag.HOST_WRITE_ONLY | MemFlag.HOST_READ_ONLY | MemFlag.HOST_NO_ACCESS
 CORE_FLAGS = {name: flag for name, flag in MemFlag.__members__.items() if not name.startswith("SVM")}
 
-VALID_FLAGS = tuple(
-    kernel | storage | host for storage, kernel, host in product(STORAGE, KERNEL_ACCESS, HOST_ACCESS)
-)
+VALID_FLAGS = tuple(kernel | storage | host for storage, kernel, host in product(STORAGE, KERNEL_ACCESS, HOST_ACCESS))
 MAP_MODES = (MapFlag.READ, MapFlag.WRITE, MapFlag.READ | MapFlag.WRITE, MapFlag.WRITE_INVALIDATE_REGION)
 WRITE_MODES = MAP_MODES[1:]
 

@@ -84,7 +84,7 @@ def _value(kind: str, value: Any) -> str:
 
 def _host_step(step: Step) -> str:
     match step.op, step.args:
-        case "allocate", (size, alignment, offset):
+        case "allocate", (size, alignment, offset, _):
             return f"{size} host bytes" + (f", {offset} past a multiple of {alignment}" if offset else "")
         case "store", (pointer, runs):
             return f"host stores {sum(run[1] for run in runs)} bytes at {pointer_text(pointer)}"

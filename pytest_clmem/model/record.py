@@ -13,11 +13,13 @@ returned. A step's `op` is a key of `signatures.SIGNATURES`, with the arguments 
                                             An argument is ("uints", values) for one uint vector, or
                                             (kind, subject, access): kind "mem", "svm" or "usm", the object's
                                             name or a Pointer, and what the kernel does with it, "r", "w", "rw".
-    allocate  (size, alignment, offset)     `creates` a zeroed host block that starts `offset` bytes past an
-                                            aligned address, with GUARD_SIZE bytes of GUARD_BYTE on each side.
+    allocate  (size, alignment, offset, byte)
+                                            `creates` a zeroed host block that starts `offset` bytes past an
+                                            aligned address, with GUARD_SIZE guard bytes on each side.
     store     (pointer, runs)               The host writes these `contents.Run`s, each at its own start.
     check     (pointer, runs, what)         The host reads those same places and compares.
-    guards    (block,)                      The host checks the block's guard bytes.
+    guard     (block, byte)                 The host gives the block's guard bytes a new value.
+    guards    (block, byte)                 The host checks them.
     require   (left, relation, right, what) The host compares two Operands by a C operator.
     capture   (block, source, size)         From now on, the block's callback first copies `size` bytes from the
                                             Pointer `source` to the block, at CALLBACK_CAPTURE.
@@ -41,7 +43,6 @@ Pointer = tuple[str, int]
 Operand = int | str | tuple[Any, ...]
 
 GUARD_SIZE = 256
-GUARD_BYTE = 0xA5
 
 CALLBACK_COUNT, CALLBACK_PLACE, CALLBACK_HANDLE, CALLBACK_USER_DATA, CALLBACK_CAPTURE = range(0, 40, 8)
 

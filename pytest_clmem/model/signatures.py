@@ -1,6 +1,7 @@
 """The C signature of every function that the call layer makes.
 
-Each parameter has a kind, which fixes its form in a record (see `record.py`). None always stands for NULL.
+Each parameter has a kind, which fixes its form in a record (see `record.py`). None always stands for NULL. The
+clSetKernelArg functions are only called as part of a `launch` step.
 
     context, device, queue, mem, event, kernel    the object's name
     size, uint, int, bool, bits, a constants.py class name    a number
@@ -54,6 +55,9 @@ SIGNATURES: dict[str, Signature] = {
     "clGetDeviceInfo": _query("device", "DeviceQuery"),
     "clCreateCommandQueue": _signature("queue", "context device properties:QueueFlag errcode"),
     "clReleaseCommandQueue": _signature("status", "queue"),
+    "clSetKernelArg": _signature("status", "kernel index:uint size ptr"),
+    "clSetKernelArgSVMPointer": _signature("status", "kernel index:uint ptr"),
+    "clSetKernelArgMemPointerINTEL": _signature("status", "kernel index:uint ptr"),
     "clFlush": _signature("status", "queue"),
     "clFinish": _signature("status", "queue"),
     "clCreateBuffer": _signature("mem", "context flags:MemFlag size ptr errcode"),

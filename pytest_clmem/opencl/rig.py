@@ -1,0 +1,112 @@
+"""What all cases on one device share, because it is slow to make: contexts, a queue and kernels."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pyopencl as cl
+
+from pytest_clmem.model.constants import RESOURCE_CODES, Code, c_name
+from pytest_clmem.model.devices import DeviceInfo
+from pytest_clmem.model.errors import Inconclusive, KernelsUnavailable, Unsupported
+from pytest_clmem.opencl.kernels import PROGRAMS, build_program, create_kernel
+from pytest_clmem.opencl.loader import Function, recorded_function
+
+
+class Bench:
+    """One context, with a queue on its first device."""
+
+    def __init__(self, rig: Rig, devices: list[cl.Device]) -> None:
+        self._rig = rig
+        self.devices = devices
+        self.context = cl.Context(devices)
+        self.queue = cl.CommandQueue(self.context, devices[0])
+        self.handles = self.context.int_ptr, self.queue.int_ptr, [device.int_ptr for device in devices]
+        self.alignment = max(max(device.mem_base_addr_align // 8, 1) for device in devices)
+        self.kernel_lock = threading.Lock()  # threads may not set one kernel's arguments together
+        self._programs: dict[str, int | KernelsUnavailable] = {}
+        self._kernels: dict[tuple[str, str], int] = {}
+
+    def kernel(self, program: str, name: str) -> int:
+        if (program, name) not in self._kernels:
+            self._kernels[program, name] = create_kernel(self._program(program), name)
+        return self._kernels[program, name]
+
+    def _program(self, name: str) -> int:
+        if name not in self._programs:
+            try:
+                with self._rig.building():
+                    self._programs[name] = build_program(self.handles[0], self.handles[2][0], PROGRAMS[name])
+            except KernelsUnavailable as error:
+                self._programs[name] = error
+        program = self._programs[name]
+        if isinstance(program, KernelsUnavailable):
+            raise KernelsUnavailable(*program.args)
+        return program
+
+
+class Rig:
+    def __init__(self, info: DeviceInfo, device: cl.Device) -> None:
+        self.info = info
+        self.device = device
+        self.on_build: Callable[[bool], None] = lambda started: None
+        self.notes: dict[str, Any] = {}  # what one case measured or looked up, and later ones reuse
+        self._benches: dict[str, Bench] = {}
+        self._functions: dict[str, Function] = {}
+
+    @property
+    def context(self) -> cl.Context:
+        return self.bench("one").context
+
+    @property
+    def queue(self) -> cl.CommandQueue:
+        return self.bench("one").queue
+
+    def function(self, name: str) -> Function:
+        if name not in self._functions:
+            self._functions[name] = recorded_function(name, self.device.platform.int_ptr)
+        return self._functions[name]
+
+    def bench(self, name: str) -> Bench:
+        """The context called "one", "other" (the same device again), "two" or "halves"."""
+        if name not in self._benches:
+            try:
+                with self.building():
+                    self._benches[name] = Bench(self, self._devices(name))
+            except cl.Error as error:
+                problem = f"{error.routine} gave {c_name(Code, error.code)}"
+                if name in ("two", "halves") and error.code not in RESOURCE_CODES:
+                    raise Unsupported(f"a context with two devices ({problem})") from error
+                raise Inconclusive(f"There is no context to test in: {problem}.") from error
+        return self._benches[name]
+
+    def pairing(self) -> str:
+        """Which context has two devices here: "two" with a neighbour, or else "halves" of this one."""
+        if not self.info.has("two-devices"):
+            raise Unsupported("a second device or sub-devices")
+        if "pairing" not in self.notes:
+            self.notes["pairing"] = "two" if self._neighbours() else "halves"
+        return str(self.notes["pairing"])
+
+    @contextmanager
+    def building(self) -> Iterator[None]:
+        """Slow set-up that a case's short deadline should not have to cover."""
+        self.on_build(True)
+        try:
+            yield
+        finally:
+            self.on_build(False)
+
+    def _neighbours(self) -> list[cl.Device]:
+        return [other for other in self.device.platform.get_devices() if other != self.device and other.available]
+
+    def _devices(self, name: str) -> list[cl.Device]:
+        if name == "two":
+            return [self.device, self._neighbours()[0]]
+        if name == "halves":
+            halves: list[Any] = [cl.device_partition_property.EQUALLY, self.device.max_compute_units // 2]
+            return list(self.device.create_sub_devices(halves))[:2]
+        return [self.device]
