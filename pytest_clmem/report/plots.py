@@ -1,0 +1,2 @@
+def plots_of(timings):
+    return None
