@@ -81,9 +81,7 @@ def bring_intel() -> dict[str, str]:
     variables = showing_only(home)
     if not runs_a_kernel(variables):
         raise SetupError("Intel's CPU runtime is installed, but runs no kernel on this machine.")
-    say(
-        f"Using Intel's CPU runtime. For your own runs: export OCL_ICD_VENDORS={variables['OCL_ICD_VENDORS']}"
-    )
+    say(f"Using Intel's CPU runtime. For your own runs: export OCL_ICD_VENDORS={variables['OCL_ICD_VENDORS']}")
     return variables
 
 
