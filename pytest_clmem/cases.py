@@ -35,14 +35,17 @@ from pytest_clmem.model.flags import (
     WRITE_MODES,
     host_reads,
     host_writes,
+    kernel_reads,
+    kernel_writes,
     may_map,
     takes_host_pointer,
 )
+from pytest_clmem.model.record import Operand
 from pytest_clmem.model.shapes import PAGE, Grid, Layout, Reader, Shift, Span, Sub, Writer
 from pytest_clmem.opencl import transfers
 from pytest_clmem.opencl.buffers import Buffer
 from pytest_clmem.opencl.case import Case
-from pytest_clmem.opencl.drafts import Command, Draft, draft
+from pytest_clmem.opencl.drafts import Command, Draft, buffer_draft, draft, image_draft, sub_buffer_draft
 from pytest_clmem.opencl.host import address_of, loaded
 from pytest_clmem.opencl.launches import hold_up
 from pytest_clmem.opencl.queues import Event, Queue
@@ -53,6 +56,8 @@ __all__ = [
     "COMMAND_WRITERS",
     "HOST_ACCESS",
     "HOST_BITS",
+    "HUGE",
+    "HUGE_LAYOUTS",
     "KERNEL_ACCESS",
     "KERNEL_BITS",
     "LARGE",
@@ -93,6 +98,7 @@ __all__ = [
     "MemInfo",
     "MemType",
     "MigrateFlag",
+    "Operand",
     "ProfilingInfo",
     "Progress",
     "Queue",
@@ -106,27 +112,34 @@ __all__ = [
     "Unsupported",
     "Writer",
     "address_of",
+    "buffer_draft",
     "draft",
     "hold_up",
     "host_reads",
     "host_writes",
+    "image_draft",
+    "kernel_reads",
+    "kernel_writes",
     "loaded",
     "may_map",
     "rule",
+    "sub_buffer_draft",
     "takes_host_pointer",
     "transfers",
     "vary",
 ]
 
 BOTH = (True, False)
-READERS = tuple(Reader)
-WRITERS = tuple(Writer)  # who wrote last, creation included
+# Who wrote last and who looks next. Rect copies have rules of their own, and play no part in the others.
+WRITERS = tuple(writer for writer in Writer if writer is not Writer.COPY_RECT)
+READERS = tuple(reader for reader in Reader if reader is not Reader.COPY_RECT)
 COMMAND_WRITERS = WRITERS[1:]
 SPANS = tuple(Span)
 PARTIAL_SPANS = SPANS[1:]
 
 SIZES = (63, PAGE, PAGE + 29, 4 * PAGE, 17 * PAGE + 2)
 LARGE = (1 << 20) + PAGE + 5
+HUGE = (8 << 20) + PAGE + 5
 SHIFTS = tuple(map(Shift, (0, 1, 4, 64, 128, PAGE - 2)))
 SUB_BUFFERS = (Sub.START, Sub.INSIDE, Sub.END)
 
@@ -134,6 +147,7 @@ LAYOUTS = Bundle(Layout, {"size": SIZES, "shift": SHIFTS, "sub": tuple(Sub)})
 PLAIN_LAYOUTS = LAYOUTS.but(sub=(Sub.NONE,))
 SUB_LAYOUTS = LAYOUTS.but(sub=SUB_BUFFERS)
 LAYOUTS_WITH_LARGE = LAYOUTS.but(size=(*SIZES, Rare(LARGE)))
+HUGE_LAYOUTS = LAYOUTS.but(size=(HUGE,), shift=(Shift(0),), sub=(Sub.NONE,))
 
 
 class BufferFactory(Protocol):

@@ -15,6 +15,7 @@ from pytest_clmem.model.flags import (
     KERNEL_BITS,
     STORAGE_BITS,
     flags_label,
+    flags_since,
     map_label,
     map_mode_since,
     may_map,
@@ -63,6 +64,8 @@ def labels(axis: str, value: Any) -> dict[str, str]:
 
 def since(value: Any) -> tuple[int, int]:
     """The OpenCL version that a value needs."""
+    if isinstance(value, MemFlag):
+        return flags_since(value)
     return map_mode_since(value) if isinstance(value, MapFlag) else getattr(value, "since", (1, 0))
 
 

@@ -150,8 +150,11 @@ class Buffer:
     def info(self, name: MemInfo, c_type: str) -> Operand:
         return self.case.query("clGetMemObjectInfo", self.name, name, c_type)
 
-    def on_deletion(self, user_data: Pointer | None = None) -> Callback:
-        callback = self.case.callback()
+    def info_size(self, name: MemInfo) -> Operand:
+        return self.case.query_size("clGetMemObjectInfo", self.name, name)
+
+    def on_deletion(self, user_data: Pointer | None = None, room: int = 0) -> Callback:
+        callback = self.case.callback(room=room)
         self.case.calls.call("clSetMemObjectDestructorCallback", self.name, callback.name, user_data)
         return callback
 

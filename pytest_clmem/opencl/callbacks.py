@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from ctypes import CFUNCTYPE, c_int32, c_uint64, c_void_p
 
 from pytest_clmem.model import record
+from pytest_clmem.model.errors import Doubt
 from pytest_clmem.model.record import Operand, Pointer
 from pytest_clmem.opencl.calls import Calls
 from pytest_clmem.opencl.host import Host, loaded
@@ -49,6 +50,15 @@ class Callback:
     def wait(self, seconds: float) -> bool:
         self._calls.note("await", self.name, seconds)
         return self._ran.wait(seconds)
+
+    def await_or_warn(self) -> None:
+        """No deadline is promised, so a callback that does not come is a warning."""
+        notes = self._calls.rig.notes
+        # A driver that never calls back should not cost the full wait in every case.
+        if not self.wait(0.05 if notes.get("callbacks are late") else 2.0):
+            notes["callbacks are late"] = True
+            raise Doubt("value", "a callback that was due has not run")
+        notes["callbacks are late"] = False
 
     def _word(self, offset: int) -> Operand:
         return loaded(self.block.at(offset), "cl_ulong")

@@ -183,7 +183,15 @@ class Calls:
             raise Refused(op, status, found)
         self.in_unknown_state |= not status
         wanted = " or ".join(c_name(Code, code) for code in allowed)
-        raise Violation("error-code", f"{op} gave {found}, not {wanted}")
+        raise WrongCode(f"{op} gave {found}, not {wanted}", status)
+
+
+class WrongCode(Violation):
+    """An illegal call succeeded, or failed with another code than its own."""
+
+    def __init__(self, summary: str, status: int) -> None:
+        super().__init__("error-code", summary)
+        self.status = status
 
 
 class Refused(Violation):

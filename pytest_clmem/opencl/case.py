@@ -127,7 +127,7 @@ class Case:
     def callback(self, *, for_event: bool = False, room: int = 0) -> Callback:
         return Callback(self.calls, self.host, self._callback_places, for_event=for_event, room=room)
 
-    def keep_until_deleted(self, mem: str, block: Block) -> None:
+    def keep_until_deleted(self, mem: str, block: Block | list[Block]) -> None:
         """Hold a memory object's host storage for as long as the driver may use it."""
         if self.device.version < (1, 1):
             _ABANDONED.append(block)
@@ -143,6 +143,16 @@ class Case:
         self.host.store(block.at(), self.host.fresh(size))  # so that an unwritten answer is no plausible zero
         self.calls.call(op, subject, name, size, block.at(), None)
         return loaded(block.at(), c_type)
+
+    def query_size(self, op: str, subject: str | None, name: int) -> Operand:
+        """Ask one of the clGet...Info functions only how long its answer is."""
+        block = self.host.holding(self.host.fresh(8), 8)
+        self.calls.call(op, subject, name, 0, None, block.at())
+        return loaded(block.at(), "size_t")
+
+    def flush_all(self) -> None:
+        for queue in self.ledger.queues:
+            self.calls.call("clFlush", queue)
 
     def in_threads(self, jobs: Sequence[Callable[[], object]]) -> None:
         """Run each job on a host thread of its own."""

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from enum import Enum
+from functools import partial
 from typing import Any
 
-from pytest_clmem.model.constants import Code, CommandType, MapFlag
-from pytest_clmem.model.errors import Violation
-from pytest_clmem.model.flags import host_reads
+from pytest_clmem.model.constants import Code, CommandType, CreateType, MapFlag, MemType
+from pytest_clmem.model.errors import Doubt
+from pytest_clmem.model.flags import host_reads, takes_host_pointer, uses_host_pointer
+from pytest_clmem.model.shapes import PAGE
 from pytest_clmem.model.signatures import SIGNATURES
 from pytest_clmem.opencl.buffers import Buffer
+from pytest_clmem.opencl.calls import UNWRITTEN, WrongCode
 from pytest_clmem.opencl.case import Case
-from pytest_clmem.opencl.queues import Event, Queue
+from pytest_clmem.opencl.queues import Context, Event, Queue
 
+_ARGUMENT_ERRORS = (Code.INVALID_VALUE, Code.INVALID_BUFFER_SIZE, UNWRITTEN)
 _UNREMARKABLE = {"wait_count": 0, "wait": None, "event": None, "errcode": True, "blocking": False}
 
 
@@ -55,29 +60,51 @@ class Draft:
         """Make the call. It must give one of `allowed`; by default, success."""
         if SIGNATURES[self.op].returns not in ("status", "void"):
             self.result = self.case.calls.new_name("result")
-        return self.case.calls.call(self.op, *self.args.values(), creates=self.result, allowed=allowed or (0,))
+        calls = self.case.calls
+        status = calls.call(self.op, *self.args.values(), creates=self.result, allowed=allowed or (0,))
+        if self.result and not status and SIGNATURES[self.op].returns == "mem":
+            self.case.ledger.releases[self.result] = partial(self._release, self.result)
+        return status
 
-    def must_fail(self, *codes: Code, harmless: bool = False) -> None:
-        """The driver has to refuse this with one of `codes`.
+    def _release(self, mem: str) -> None:
+        if self.args.get("ptr") and uses_host_pointer(self.args["flags"]):
+            self.case.keep_until_deleted(mem, self.case.host.blocks)
+        self.case.calls.call("clReleaseMemObject", mem)
 
-        A command waits for a user event that is never set, so one that is wrongly accepted cannot run out of
-        bounds; the process is then given up. `harmless` spares that for a command that could safely run.
+    def create(self) -> str:
+        """Make a legal call that returns an object, and give that object's name."""
+        self.make()
+        return str(self.result)
+
+    def must_fail(
+        self, *codes: int, harmless: bool = False, doubtful: Container[int] = (), context: Context | None = None
+    ) -> None:
+        """The driver has to refuse this with one of `codes`; one of `doubtful` earns a warning.
+
+        A command waits for a user event (of `context`) that is never set, so one that is wrongly accepted cannot run
+        out of bounds; the process is then given up. `harmless` spares that for a command that could safely run.
         """
-        if harmless or "wait" not in self.args:
-            self.make(*codes)
-            return
+        attempt = self if harmless or "wait" not in self.args else self._held(context)
+        try:
+            attempt.make(*codes)
+        except WrongCode as wrong:
+            self.case.spent |= attempt is not self and not wrong.status
+            if wrong.status in doubtful:
+                raise Doubt(wrong.kind, f"{wrong.summary} (the specification can be read to allow that)") from None
+            raise
+        self.result = attempt.result
+
+    def must_be_refused(self) -> None:
+        """For rules about what a refusal returns. Which code it has is another rule's matter."""
+        self.must_fail(*_ARGUMENT_ERRORS)
+
+    def _held(self, context: Context | None) -> Draft:
         case = self.case
-        gate = case.user_event()
+        gate = case.user_event(context)
         case.ledger.unset_events.remove(str(gate.name))
         held = self.but(wait_count=1, wait=(gate.name,))
-        if held.args["queue"] == case.queue.name:
-            held = held.but(queue=case.new_queue().name)  # the shared queue must not be left blocked
-        try:
-            held.make(*codes)
-        except Violation:
-            case.spent |= case.calls.in_unknown_state
-            raise
-        self.result = held.result
+        # The shared queue must not be left blocked.
+        return held.but(queue=case.new_queue().name) if held.args["queue"] == case.queue.name else held
 
     def enqueue(self, on: Queue) -> Event:
         """Make a legal command on a queue, for its event. The contents that it leaves are not modelled."""
@@ -131,3 +158,25 @@ def draft(command: Command, buffer: Buffer) -> Draft:
         # Roomy enough for a request that is too long, in case the driver starts on it.
         args["ptr"] = case.host.allocate(4 * size).at()
     return Draft(case, command.function, **args)
+
+
+def buffer_draft(case: Case, flags: int = 0, size: int = 256, *, properties: bool = False) -> Draft:
+    """A call that creates a buffer, with a host pointer if the flags ask for one."""
+    op = "clCreateBufferWithProperties" if properties else "clCreateBuffer"
+    pointer = None
+    if takes_host_pointer(flags):
+        block = case.host.allocate(size, PAGE)
+        pointer = block.at()
+    return Draft(case, op, context=case.context.name, properties=None, flags=flags, size=size, ptr=pointer)
+
+
+def sub_buffer_draft(parent: Buffer) -> Draft:
+    return Draft(parent.case, "clCreateSubBuffer", mem=parent.name, flags=0, type=CreateType.REGION, region=(0, 64))
+
+
+def image_draft(case: Case) -> Draft:
+    """A call that creates a small image in a format that every device with images has."""
+    rgba_bytes, description = (0x10B5, 0x10D2), (int(MemType.IMAGE2D), 32, 32, 0, 0, 0, 0, None)
+    return Draft(
+        case, "clCreateImage", context=case.context.name, flags=0, format=rgba_bytes, description=description, ptr=None
+    )

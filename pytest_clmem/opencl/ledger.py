@@ -22,6 +22,7 @@ class Ledger:
     events: list[str] = field(default_factory=list)
     unset_events: list[str] = field(default_factory=list)
     mappings: list[Mapping] = field(default_factory=list)
+    unmaps_pending: bool = False  # the host has not waited since it enqueued an unmap
     releases: dict[str, Callable[[], object]] = field(default_factory=dict)  # by object, oldest first
 
     def forget_mapping(self, pointer: Pointer | None) -> None:

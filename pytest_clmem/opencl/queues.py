@@ -34,13 +34,13 @@ class Queue:
     wait: tuple[Event, ...] = ()
     gives_events: bool = True
 
-    def after(self, *events: Event) -> Queue:
+    def after(self, *events: Event, flush: bool = True) -> Queue:
         """This queue with a wait list. Other queues that the events come from are flushed, as they must be."""
         if any(event.name is None for event in events):
             raise IllegalUse("A command that was enqueued without `on=` has no event to wait for.")
         others = {event.queue.name: event.queue for event in events if event.queue}
         for name, queue in others.items():
-            if name != self.name:
+            if flush and name != self.name:
                 queue.flush()
         return replace(self, wait=events)
 
@@ -74,6 +74,7 @@ class Queue:
 
     def finish(self) -> None:
         self.case.calls.call("clFinish", self.name)
+        self.case.ledger.unmaps_pending = False
 
     def release(self) -> None:
         del self.case.ledger.queues[self.name]
@@ -105,6 +106,7 @@ class Event:
             return
         try:
             self.case.calls.call("clWaitForEvents", 1, (self.name,))
+            self.case.ledger.unmaps_pending = False
         except Refused as refusal:
             failed = refusal.status == Code.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
             if failed and (status := self.case.host.value(self.status())) in RESOURCE_CODES:

@@ -25,7 +25,8 @@ class Bench:
         self.context = cl.Context(devices)
         self.queue = cl.CommandQueue(self.context, devices[0])
         self.handles = self.context.int_ptr, self.queue.int_ptr, [device.int_ptr for device in devices]
-        self.alignment = max(max(device.mem_base_addr_align // 8, 1) for device in devices)
+        self.alignments = [max(device.mem_base_addr_align // 8, 1) for device in devices]
+        self.alignment = max(self.alignments)  # an origin that suits them all
         self.kernel_lock = threading.Lock()  # threads may not set one kernel's arguments together
         self._programs: dict[str, int | KernelsUnavailable] = {}
         self._kernels: dict[tuple[str, str], int] = {}

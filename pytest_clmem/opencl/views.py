@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pytest_clmem.model.constants import Code, MapFlag, MemFlag
 from pytest_clmem.model.contents import Region, moved
-from pytest_clmem.model.errors import IllegalUse, Inconclusive
+from pytest_clmem.model.errors import Doubt, IllegalUse, Inconclusive
 from pytest_clmem.model.flags import flags_label, host_reads, map_label, may_map
 from pytest_clmem.model.record import Pointer
 from pytest_clmem.model.shapes import Span
@@ -40,6 +40,10 @@ class View:
         except Refused as refusal:
             if refusal.status == Code.MAP_FAILURE and not buffer.flags & _ALWAYS_MAPPABLE:
                 raise Inconclusive("clEnqueueMapBuffer found no room for the map (CL_MAP_FAILURE).") from None
+            if refusal.status == Code.INVALID_OPERATION and self._case.ledger.unmaps_pending:
+                raise Doubt(
+                    refusal.kind, f"{refusal.summary} (an earlier map may count until its unmap ends)"
+                ) from None
             raise
         self._case.ledger.mappings.append(self)
         if mode == MapFlag.WRITE_INVALIDATE_REGION:
@@ -101,6 +105,7 @@ class View:
     def unmap(self, on: Queue | None = None) -> Event:
         pointer = self.at()
         self._case.ledger.mappings.remove(self)
+        self._case.ledger.unmaps_pending = True
         try:
             return (on or self._queue).enqueue("clEnqueueUnmapMemObject", self.buffer.name, pointer)
         except Refused:
