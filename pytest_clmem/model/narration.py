@@ -27,7 +27,10 @@ def last_call(steps: Sequence[Step]) -> str:
     unfinished = [step for step in calls if step.status is None]
     if not calls:
         return ""
-    return f"in {_function(unfinished[-1])}" if unfinished else f"after {_function(calls[-1])}"
+    if not unfinished:
+        return f"after {_function(calls[-1])}"
+    # Timings record several calls before making them, so it is the thread's first that never returned.
+    return f"in {_function(next(step for step in unfinished if step.thread == unfinished[-1].thread))}"
 
 
 def pointer_text(pointer: Pointer | None) -> str:

@@ -153,27 +153,31 @@ class Calls:
             handle = bench.kernel(program, kernel)
             place = self.note("launch", queue, program, kernel, arguments, global_size, wait, event)
             for index, argument in enumerate(arguments):
-                if status := self._set_argument(handle, index, argument[0], argument[1]):
+                if status := self.set_argument(handle, index, argument[0], argument[1]):
                     self.journal.finish(place, status)
-                    self._object_to("clSetKernelArg", status, SUCCEEDS)
+                    self.demand("clSetKernelArg", status)
             sizes = c_size_t * len(global_size)
             made = (c_void_p * 1)() if event else None
             waiting = (len(wait), _CONVERTERS["events"](self.values, wait)) if wait else (0, None)
             # PoCL compiles again for each work-group size, so there is only one.
             geometry = len(global_size), None, sizes(*global_size), sizes(*[1] * len(global_size))
-            status = _enqueue_kernel()(self.values[queue], handle, *geometry, *waiting, made)
+            status = enqueue_kernel()(self.values[queue], handle, *geometry, *waiting, made)
         self.journal.finish(place, status)
-        if status:
-            self._object_to("clEnqueueNDRangeKernel", status, SUCCEEDS)
+        self.demand("clEnqueueNDRangeKernel", status)
         if event and made:
             self.values[event] = made[0] or _nothing_made("clEnqueueNDRangeKernel", "event")
 
-    def _set_argument(self, kernel: int, index: int, kind: str, subject: Any) -> int:
+    def set_argument(self, kernel: int, index: int, kind: str, subject: Any) -> int:
         if kind in ("svm", "usm"):
             op = "clSetKernelArgSVMPointer" if kind == "svm" else "clSetKernelArgMemPointerINTEL"
             return int(self.rig.function(op)(kernel, index, self.address(subject)))
         value = _CONVERTERS["uints"](self.values, subject) if kind == "uints" else c_void_p(self.values[subject])
         return int(self.rig.function("clSetKernelArg")(kernel, index, sizeof(value), byref(value)))
+
+    def demand(self, op: str, status: int) -> None:
+        """Raise unless this legal call succeeded."""
+        if status:
+            self._object_to(op, status, SUCCEEDS)
 
     def _object_to(self, op: str, status: int, allowed: tuple[int, ...]) -> NoReturn:
         found = "no code" if status == UNWRITTEN else c_name(Code, status)
@@ -215,6 +219,6 @@ def _nothing_made(op: str, what: str) -> NoReturn:
 
 
 @cache
-def _enqueue_kernel() -> Function:
+def enqueue_kernel() -> Function:
     waiting = c_uint32, c_void_p, c_void_p
     return c_function("clEnqueueNDRangeKernel", c_int32, c_void_p, c_void_p, c_uint32, *[c_void_p] * 3, *waiting)

@@ -43,7 +43,24 @@ COPY(uint4)
 COPY(uint16)
 """
 
-PROGRAMS: dict[str, str] = {"bytes": _BYTES}
+# For timings and the profile. Each kernel is explained where `timing/` launches it.
+_TIMING = """\
+kernel void stamp(global uchar *data, uint2 job) {
+    uint size = job.s0, stride = job.s1 & ~255u, first = get_global_id(0) * 256;
+    for (uint n = first; n < first + 256 && n * stride < size; n++) data[n * stride] = (uchar)(job.s1 + n);
+}
+
+kernel void echo(global uchar *data, uint2 job) {
+    data[job.s0] = data[0] + 1;
+    data[job.s0 - 1] = (uchar)(size_t)data;
+}
+
+kernel void increment(global uint *data, uint2 job) {
+    data[get_global_id(0)] += 0x01010101u;
+}
+"""
+
+PROGRAMS: dict[str, str] = {"bytes": _BYTES, "timing": _TIMING}
 
 COPY_KERNELS = {1: "copy_uchar", 4: "copy_uint", 16: "copy_uint4", 64: "copy_uint16"}  # by element size
 
