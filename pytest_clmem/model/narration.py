@@ -93,6 +93,9 @@ def _host_step(step: Step) -> str:
             return f"host stores {sum(run[1] for run in runs)} bytes at {pointer_text(pointer)}"
         case "check", (pointer, runs, what):
             return f"host checks {sum(run[1] for run in runs)} bytes at {pointer_text(pointer)}: {what}"
+        case "gather" | "scatter", (packed, spaced, (width, rows, slices), *_):
+            source, target = map(pointer_text, (spaced, packed) if step.op == "gather" else (packed, spaced))
+            return f"host copies {rows * slices} rows of {width} bytes from {source} to {target}, by the map's pitches"
         case "require", (*_, what):
             return f"host checks {what}"
     return f"host: {step.op} {' '.join(map(str, step.args))}"

@@ -18,6 +18,9 @@ returned. A step's `op` is a key of `signatures.SIGNATURES`, with the arguments 
                                             aligned address, with GUARD_SIZE guard bytes on each side.
     store     (pointer, runs)               The host writes these `contents.Run`s, each at its own start.
     check     (pointer, runs, what)         The host reads those same places and compares.
+    gather, scatter  (packed, spaced, (bytes, rows, slices), row_pitch, slice_pitch)
+                                            The host copies rows from the Pointer `spaced`, where the two Operands
+                                            say how far apart they lie, to the Pointer `packed`, or the other way.
     guard     (block, byte)                 The host gives the block's guard bytes a new value.
     guards    (block, byte)                 The host checks them.
     require   (left, relation, right, what) The host compares two Operands by a C operator.

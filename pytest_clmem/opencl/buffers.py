@@ -12,14 +12,14 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from pytest_clmem.model.constants import CreateType, MapFlag, MemFlag, MemInfo, MigrateFlag
-from pytest_clmem.model.contents import Contents, Region, Runs
+from pytest_clmem.model.contents import Contents, Region
 from pytest_clmem.model.errors import IllegalUse
 from pytest_clmem.model.flags import flags_label, host_reads, inherited, uses_host_pointer
 from pytest_clmem.model.record import Operand, Pointer
-from pytest_clmem.model.shapes import Reader, Span, Writer
-from pytest_clmem.opencl import patterns
+from pytest_clmem.model.shapes import Reader, Writer
 from pytest_clmem.opencl.callbacks import Callback
 from pytest_clmem.opencl.host import Block, Whereabouts
+from pytest_clmem.opencl.modelled import Modelled, Part
 from pytest_clmem.opencl.queues import Event, Queue
 from pytest_clmem.opencl.readers import Reading, start_reading
 from pytest_clmem.opencl.views import View
@@ -28,10 +28,8 @@ from pytest_clmem.opencl.writers import write_fresh_bytes
 if TYPE_CHECKING:
     from pytest_clmem.opencl.case import Case
 
-Part = Span | tuple[int, int] | None  # a shape, (offset, size), or the whole
 
-
-class Buffer:
+class Buffer(Modelled):
     def __init__(
         self,
         case: Case,
@@ -43,13 +41,9 @@ class Buffer:
         parent: Buffer | None = None,
         region: Region | None = None,
     ) -> None:
-        self.case = case
-        self.name = name
-        self.flags = flags  # those in force, inherited ones included
-        self.contents = contents  # shared with the parent
+        super().__init__(case, name, flags, contents, region)
         self.host_block = host_block  # what the parent was created from
         self.parent = parent
-        self.origin, self.size = region or (0, contents.size)
         self._references = 1
         case.ledger.releases[name] = self._release_all
 
@@ -64,37 +58,11 @@ class Buffer:
         assert isinstance(buffer, cl.Buffer)
         return buffer
 
-    @property
-    def expected(self) -> NDArray[np.uint8]:
-        """A copy of what the buffer should hold, with zero for undefined bytes."""
-        return patterns.render(self.runs(), self.size)
-
     def host_pointer(self, offset: int = 0) -> Pointer:
         """The address that byte `offset` was created from."""
         if self.host_block is None:
             raise IllegalUse(f"A {flags_label(self.flags)} buffer has no host pointer.")
         return self.host_block.at(self.origin + offset)
-
-    def region(self, part: Part = None) -> Region:
-        if part is None:
-            return Region(0, self.size)
-        if isinstance(part, Span):
-            return part.within(self.size)
-        region = Region(int(part[0]), int(part[1]))
-        if region.offset < 0 or region.size < 1 or region.end > self.size:
-            raise IllegalUse(f"{region.size} bytes at offset {region.offset} do not lie in a buffer of {self.size}.")
-        return region
-
-    def runs(self, part: Part = None) -> Runs:
-        offset, size = self.region(part)
-        return self.contents.read(self.origin + offset, size)
-
-    def fresh(self, region: Region) -> Runs:
-        return self.case.host.fresh(region.size, self.origin + region.offset)
-
-    def expect(self, region: Region, runs: Runs) -> None:
-        """Note what a command stores; no runs means that it leaves the region undefined."""
-        self.contents.write(self.origin + region.offset, region.size, runs)
 
     def whereabouts(self, offset: int) -> Whereabouts:
         return Whereabouts(self.root.name, self.origin + offset, self.contents.earlier)

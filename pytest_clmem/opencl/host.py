@@ -6,10 +6,10 @@ import ctypes
 import operator
 import struct
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import count
-from typing import Any, NamedTuple
+from itertools import count, product
+from typing import Any, Literal, NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from pytest_clmem.model.contents import NOISE_PERIOD, Runs, byte_at
 from pytest_clmem.model.errors import FaultKind, Inconclusive, Violation
 from pytest_clmem.model.record import C_TYPES, GUARD_SIZE, Operand, Pointer
+from pytest_clmem.model.shapes import Triple
 from pytest_clmem.opencl import patterns
 from pytest_clmem.opencl.calls import Calls
 
@@ -59,7 +60,7 @@ class Whereabouts(NamedTuple):
 
     name: str
     offset: int
-    earlier: Sequence[Runs]
+    earlier: Iterable[Runs]
 
 
 def address_of(pointer: Pointer) -> Operand:
@@ -121,6 +122,17 @@ class Host:
                 f"found {mismatch.found:#04x} ({'the' if stale else 'not a'} stale value); "
                 f"{mismatch.wrong} of {sum(run[1] for run in runs)} bytes differ",
             )
+
+    def move_rows(
+        self, op: Literal["gather", "scatter"], packed: Pointer, spaced: Pointer, extent: Triple, *pitches: Operand
+    ) -> None:
+        """Pack rows that lie a row pitch and a slice pitch apart, or spread packed ones out."""
+        self._calls.note(op, packed, spaced, extent, *pitches)
+        (width, rows, slices), (row_pitch, slice_pitch) = extent, map(self.value, pitches)
+        places, first = count(self._calls.address(packed), width), self._calls.address(spaced)
+        for layer, row in product(range(slices), range(rows)):
+            ends = next(places), first + layer * slice_pitch + row * row_pitch
+            ctypes.memmove(*(ends if op == "gather" else ends[::-1]), width)
 
     def renew_guards(self, block: Block) -> None:
         """Change the guard bytes, so that a driver which saved them earlier is seen when it writes them back."""

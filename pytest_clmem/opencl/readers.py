@@ -13,8 +13,9 @@ from pytest_clmem.model.contents import Region
 from pytest_clmem.model.shapes import Reader, folded
 from pytest_clmem.opencl.host import Block
 from pytest_clmem.opencl.launches import copy_by_kernel
+from pytest_clmem.opencl.modelled import Modelled
 from pytest_clmem.opencl.queues import Event, Queue
-from pytest_clmem.opencl.views import View
+from pytest_clmem.opencl.views import RangeView
 from pytest_clmem.opencl.writers import CORNER, TIGHT
 
 if TYPE_CHECKING:
@@ -26,11 +27,11 @@ class Reading:
 
     def __init__(
         self,
-        buffer: Buffer,
+        buffer: Modelled,
         by: Reader,
         region: Region,
         event: Event,
-        landing: Block | View,
+        landing: Block | RangeView,
         collect: Callable[[], object] = lambda: None,
         *,
         complete: bool = False,
@@ -54,7 +55,7 @@ class Reading:
         self._arrive(wait)
         what = f"{self._buffer.name} seen by {self._by.name.lower().replace('_', ' ')}"
         self._buffer.case.host.check(self.landing.at(), self._runs, what, self._where)
-        if isinstance(self.landing, View):
+        if isinstance(self.landing, RangeView):
             unmapped = self.landing.unmap()
             if unmapped.name:
                 unmapped.wait()

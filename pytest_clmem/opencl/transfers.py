@@ -6,10 +6,11 @@ from pytest_clmem.model.contents import Contents, Region
 from pytest_clmem.model.record import Pointer
 from pytest_clmem.model.shapes import PAGE, Grid, Reader, Triple
 from pytest_clmem.opencl import writers
-from pytest_clmem.opencl.buffers import Buffer, Part
+from pytest_clmem.opencl.buffers import Buffer
 from pytest_clmem.opencl.case import Case
 from pytest_clmem.opencl.host import Block, Whereabouts
 from pytest_clmem.opencl.launches import copy_by_kernel
+from pytest_clmem.opencl.modelled import Part
 from pytest_clmem.opencl.queues import Event, Queue
 from pytest_clmem.opencl.readers import Reading, read_through_scratch
 from pytest_clmem.opencl.views import View

@@ -24,7 +24,7 @@ def write_fresh_bytes(buffer: Buffer, by: Writer, region: Region, queue: Queue, 
     if by is Writer.MAP:
         return _through_a_map(buffer, region, queue, slowly)
     if by is Writer.FILL:
-        return fill(buffer, region, math.gcd(*region, 16), _held_up(queue, slowly))[0]
+        return fill(buffer, region, math.gcd(*region, 16), held_up(queue, slowly))[0]
     runs = buffer.fresh(region)
     if by is Writer.KERNEL:
         delay = slow_delay(queue) if slowly else 0
@@ -37,24 +37,22 @@ def write_fresh_bytes(buffer: Buffer, by: Writer, region: Region, queue: Queue, 
 
 def fill(buffer: Buffer, region: Region, pattern_size: int, queue: Queue) -> tuple[Event, Block]:
     """Fill with a fresh pattern, and return the pattern's memory too."""
-    pattern_runs = buffer.fresh(Region(region.offset, pattern_size))
-    pattern = buffer.case.host.holding(pattern_runs, pattern_size)
+    pattern, runs = buffer.fresh_pattern(region, pattern_size)
     event = queue.enqueue("clEnqueueFillBuffer", buffer.name, pattern.at(), pattern_size, *region)
-    _, _, seed, index, _, _ = pattern_runs[0]
-    buffer.expect(region, ((0, region.size, seed, index, pattern_size, 0),))
+    buffer.expect(region, runs)
     return event, pattern
 
 
 def _from_block(buffer: Buffer, by: Writer, region: Region, block: Block, queue: Queue, slowly: bool) -> Event:
     offset, size = region
     if by in (Writer.WRITE, Writer.WRITE_RECT):
-        queue = _held_up(queue, slowly)
+        queue = held_up(queue, slowly)
         if by is Writer.WRITE:
             return queue.enqueue("clEnqueueWriteBuffer", buffer.name, False, offset, size, block.at())
         rectangle = (offset, 0, 0), CORNER, folded(size), *TIGHT
         return queue.enqueue("clEnqueueWriteBufferRect", buffer.name, False, *rectangle, block.at())
     source = buffer.case.scratch_buffer(size, block)
-    queue = _held_up(queue, slowly)
+    queue = held_up(queue, slowly)
     if by is Writer.COPY:
         return queue.enqueue("clEnqueueCopyBuffer", source, buffer.name, 0, offset, size)
     return queue.enqueue("clEnqueueCopyBufferRect", source, buffer.name, CORNER, (offset, 0, 0), folded(size), *TIGHT)
@@ -64,10 +62,10 @@ def _through_a_map(buffer: Buffer, region: Region, queue: Queue, slowly: bool) -
     mode = MapFlag.READ | MapFlag.WRITE if host_reads(buffer.flags) else MapFlag.WRITE
     view = buffer.map(mode, region, on=queue)
     view.store_fresh_bytes()
-    return view.unmap(_held_up(queue.plain, slowly))
+    return view.unmap(held_up(queue.plain, slowly))
 
 
-def _held_up(queue: Queue, slowly: bool) -> Queue:
+def held_up(queue: Queue, slowly: bool) -> Queue:
     if not slowly:
         return queue
     delay = hold_up(queue)

@@ -65,6 +65,10 @@ class _Checker:
                 self._handles.add_block(step.creates or "", size)
             case "store" | "check", (pointer, runs, *_):
                 self._touch(pointer, union((run[0], run[0] + run[1]) for run in runs), step.op == "store")
+            case "gather" | "scatter", (packed, spaced, (width, rows, slices), *_):
+                self._touch(packed, span(0, width * rows * slices), step.op == "gather")
+                # The record lacks the driver's pitches, so the first row stands for all.
+                self._touch(spaced, span(0, width), step.op == "scatter")
             case "require", (left, _, right, _):
                 self._evaluate(left)
                 self._evaluate(right)
