@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,17 +11,18 @@ from pathlib import Path
 
 from pytest_clmem.model.errors import BadInput
 from pytest_clmem.model.text import one_line
+from pytest_clmem.model.units import seconds_text
 from pytest_clmem.model.verdict import counted
 from pytest_clmem.report.comparison import Change, Comparison, DeviceChanges, Dropped, Trend, compare
 from pytest_clmem.report.document import DeviceReport, Report
 from pytest_clmem.report.loading import load_report
-from pytest_clmem.report.units import seconds_text
 
 _TITLES: dict[Trend, str] = {
     "regression": "Regressions",
     "untested before": "Failing, and not tested in the old run",
     "warning": "New warnings",
     "changed": "Failing in another way",
+    "flaky": "Flaky, as the baseline says",
     "fix": "Fixes",
 }
 _SETTINGS = ("seed", "strict", "soak", "timeout")
@@ -37,8 +39,8 @@ def run(args: argparse.Namespace) -> int:
     comparison = compare(old, new)
     if not comparison.devices:
         raise BadInput(f"No device in common: {args.old} has {_labels(old)}, and {args.new} has {_labels(new)}.")
-    for depth, line in _lines(comparison):
-        print("  " * depth + one_line(line))
+    text = "".join(f"{'  ' * depth}{one_line(line)}\n" for depth, line in _lines(comparison))
+    sys.stdout.buffer.write(text.encode(sys.stdout.encoding, errors="backslashreplace"))
     return 1 if comparison.regressions else 0
 
 

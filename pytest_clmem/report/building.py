@@ -128,6 +128,7 @@ def _fault(fault: verdict.Fault, rule_cases: list[CaseResult], label: str, run: 
             detail=_clipped(first.detail),
             calls=[_clipped(call) for call in first.calls],
             rerun=verdict.rerun_command(first.id, label, run.options),
+            repro=verdict.repro_command(first.id) if fault.rule and listed else "",
         ),
         cases=dict(cases),
     )

@@ -11,7 +11,7 @@ from pytest_clmem.model.slowdowns import Slowdown, slowdowns
 from pytest_clmem.report.document import DeviceReport, Fault, Profile, Report, RuleResult
 from pytest_clmem.report.fingerprints import fingerprint, unpack, without_device
 
-Trend = Literal["regression", "warning", "untested before", "changed", "fix"]
+Trend = Literal["regression", "warning", "untested before", "changed", "flaky", "fix"]
 
 
 @dataclass
@@ -145,13 +145,13 @@ def _moves(before: _Outcomes, after: _Outcomes) -> Iterator[tuple[str, tuple[Tre
                 trend = "regression" if _gravity(now) > _gravity(was) else "changed"
                 yield case, (trend, _outcome(was), _outcome(now), now.summary)
         elif fingerprint(key) in before.passed:
-            trend = "warning" if now.status == "warn" else "regression"
+            trend = "flaky" if now.standing == "flaky" else "warning" if now.status == "warn" else "regression"
             yield case, (trend, "pass", _outcome(now), now.summary)
         else:
             yield case, ("untested before", "not tested", _outcome(now), now.summary)
     for key, (case, was) in before.failed.items():
         if key not in after.failed and fingerprint(key) in after.passed:
-            yield case, ("fix", _outcome(was), "pass", was.summary)
+            yield case, ("flaky" if was.standing == "flaky" else "fix", _outcome(was), "pass", was.summary)
 
 
 def _outcome(fault: Fault) -> str:

@@ -87,6 +87,7 @@ class Example:
     detail: str
     calls: list[str]
     rerun: Annotated[str, Spec("A shell command.")]
+    repro: Annotated[str, Spec("The shell command that writes the case as a C program, or ''.")] = ""
 
 
 @dataclass

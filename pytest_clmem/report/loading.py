@@ -10,7 +10,7 @@ from pytest_clmem.model.errors import BadInput
 from pytest_clmem.report.document import FORMAT, FORMAT_VERSION, Report
 from pytest_clmem.report.typed_json import WrongShape, decode
 
-MAX_MEBIBYTES = 16
+MAX_MEBIBYTES = 32
 MAX_DEPTH = 32
 
 

@@ -14,9 +14,4 @@ _LARGEST = 1_000_000  # bytes; GitHub drops a job summary that is over 1 MiB
 def render_markdown(reports: Sequence[Report]) -> str:
     view = Overview(reports)
     template = markdown_environment().get_template("report.md.j2")
-    shown = len(view.findings)
-    while True:
-        text = template.render(view=view, shown=shown)
-        if not shown or len(text.encode()) <= _LARGEST:
-            return text
-        shown //= 2
+    return view.fitted(lambda: template.render(view=view), _LARGEST)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from pytest_clmem.model.results import STATUSES, Status
 from pytest_clmem.model.rules import Rule, all_rules
 from pytest_clmem.model.verdict import RISK_TITLES, RISKS, Risk, counted, function_of, worst
 from pytest_clmem.report.document import DeviceReport, Fault, Report, RuleResult
+
+_FEWEST_FINDINGS = 20
 
 
 @dataclass(eq=False)
@@ -34,7 +36,7 @@ class Column:
     @property
     def broken(self) -> list[str]:
         """Such as "wrong data (2 rules)", the worst first."""
-        subjects = defaultdict(set)
+        subjects: dict[Risk, set[str]] = defaultdict(set)
         for fault in self.results.faults:
             if fault.risk != "not run":
                 subjects[fault.risk].add(fault.rule or function_of(fault.example.id))
@@ -63,7 +65,7 @@ class Finding:
 
     @property
     def subject(self) -> str:
-        return subject_of(self.fault)
+        return _subject_of(self.fault)
 
     @property
     def count(self) -> int:
@@ -100,11 +102,15 @@ class Overview:
         _name(self.columns)
         self.areas = _areas(self.columns)
         self.findings = _findings(self.columns, {row.id: area.name for area in self.areas for row in area.rows})
-        self._anchors = {
-            (finding.fault.rule, column.index): finding.anchor
-            for finding in reversed(self.findings)
-            for column in finding.columns
-        }
+        self.left_out = 0
+
+    def fitted(self, render: Callable[[], str], room: float) -> str:
+        """Render, and leave out the lesser findings if that takes more than `room` bytes."""
+        while len((text := render()).encode()) > room and len(self.findings) > _FEWEST_FINDINGS:
+            kept = max(_FEWEST_FINDINGS, len(self.findings) * 2 // 3)
+            self.left_out += len(self.findings) - kept
+            del self.findings[kept:]
+        return text
 
     @property
     def tiers(self) -> dict[Risk, list[Finding]]:
@@ -132,12 +138,17 @@ class Overview:
             notes.append(f"{counted(empty, 'run')} tested no device.")
         return notes
 
-    def anchor(self, rule: str, column: int) -> str:
-        """The worst finding for this rule on this device, or ""."""
-        return self._anchors.get((rule, column), "")
+    @property
+    def anchors(self) -> dict[tuple[str, int], str]:
+        """The worst finding for each rule and column."""
+        return {
+            (finding.fault.rule, column.index): finding.anchor
+            for finding in reversed(self.findings)
+            for column in finding.columns
+        }
 
 
-def subject_of(fault: Fault) -> str:
+def _subject_of(fault: Fault) -> str:
     if fault.rule:
         return fault.rule
     return "Whole device" if fault.kind == "device" else function_of(fault.example.id).rpartition("::")[2]
@@ -175,7 +186,7 @@ def _findings(columns: list[Column], area_of: dict[str, str]) -> list[Finding]:
     numbers: Counter[str] = Counter()
     for sighting in sightings:
         fault = sighting.fault
-        key = (fault.risk, subject_of(fault), fault.status, fault.summary)
+        key = (fault.risk, _subject_of(fault), fault.status, fault.summary)
         if key not in findings:
             rule = all_rules().get(fault.rule)
             stem = rule.id if rule else "finding"

@@ -13,30 +13,41 @@ import jinja2
 from markupsafe import Markup
 
 from pytest_clmem.model.results import STATUSES
+from pytest_clmem.report.charts import charts_of, storages_of
 from pytest_clmem.report.document import Report
 from pytest_clmem.report.overview import Overview, Sighting
-from pytest_clmem.report.plots import plots_of
 from pytest_clmem.report.templating import html_environment
 
 _BYTES_FOR_TEN_DEVICES = 2_900_000
+_LEAST_EVIDENCE = 200_000  # bytes
 
 
 def render_html(reports: Sequence[Report], with_plots: bool = True) -> str:
     view = Overview(reports)
     environment = html_environment()
     script = _asset("report.js")
+    charts = {column: charts_of(column.results.timings) for column in view.columns}
+    lines = [line for found in charts.values() for chart in found for line in chart.lines]
+    plots = []
+    if lines and with_plots:
+        from pytest_clmem.report.plots import plots_of  # matplotlib takes longer to load than all the rest
+
+        plots = plots_of(lines)
     context = {
         "view": view,
         "statuses": STATUSES[::-1],
-        "plots": plots_of([column.results.timings for column in view.columns]) if with_plots else None,
+        "plots": plots,
+        "charts": charts,
+        "storages_of": storages_of,
         "style": _asset("report.css"),
         "script": script,
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }
+    context["profiles"] = Markup(environment.get_template("profiles.html.j2").render(context))
     template = environment.get_template("report.html.j2")
-    bare = template.render(context, evidence={})
-    room = _BYTES_FOR_TEN_DEVICES * max(1, len(view.columns) / 10) - len(bare.encode())
-    return template.render(context, evidence=_evidence(view, environment, room))
+    room = _BYTES_FOR_TEN_DEVICES * max(1, len(view.columns) / 10)
+    bare = view.fitted(lambda: template.render(context, evidence={}), room - _LEAST_EVIDENCE)
+    return template.render(context, evidence=_evidence(view, environment, room - len(bare.encode())))
 
 
 def _asset(name: str) -> Markup:

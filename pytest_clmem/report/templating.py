@@ -11,9 +11,10 @@ import jinja2
 from markupsafe import Markup
 
 from pytest_clmem.model.text import one_line, printable
+from pytest_clmem.model.units import figure_text, seconds_text, size_text
 from pytest_clmem.model.verdict import RISK_TITLES, counted, shared_text
 from pytest_clmem.report import flag_grid
-from pytest_clmem.report.units import figure_text, seconds_text, size_text
+from pytest_clmem.report.document import Timing
 
 _STANDINGS = {
     "known": "Known to the baseline",
@@ -47,6 +48,12 @@ def _code_block(text: str) -> Markup:
     return Markup(f"{fence}text\n{printable(text)}\n{fence}")
 
 
+def _timing_text(timing: Timing) -> str:
+    seconds, rate = timing["seconds"], timing.get("gb_per_s")
+    spread = f" ±{(seconds['q3'] - seconds['q1']) / 2 / seconds['median']:.0%}" if seconds["median"] else ""
+    return seconds_text(seconds["median"]) + spread + (f"\n{figure_text(rate)} GB/s" if rate else "")
+
+
 def _environment(autoescape: bool, clean: Callable[[str], str]) -> jinja2.Environment:
     def finalize(value: Any) -> str:
         return value if isinstance(value, Markup) else clean(str(value))
@@ -61,7 +68,7 @@ def _environment(autoescape: bool, clean: Callable[[str], str]) -> jinja2.Enviro
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        counted=counted, shared=shared_text, size=size_text, seconds=seconds_text, figure=figure_text
+        counted=counted, shared=shared_text, size=size_text, seconds=seconds_text, timing=_timing_text
     )
     environment.globals.update(RISK_TITLES=RISK_TITLES, STANDINGS=_STANDINGS, grid=flag_grid)
     return environment

@@ -12,7 +12,7 @@ import re
 import types
 from collections.abc import Callable
 from functools import cache
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints, is_typeddict
+from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints, is_typeddict
 
 T = TypeVar("T")
 Reader = Callable[[Any], Any]
@@ -50,7 +50,7 @@ class WrongShape(Exception):
 
 
 def decode(kind: type[T], value: Any) -> T:
-    result: T = _reader(kind)(value)
+    result: T = _reader(cast(Any, kind))(value)
     return result
 
 

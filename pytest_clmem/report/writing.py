@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,10 +35,12 @@ def check_writable(folder: Path) -> None:
 def write_reports(results: RunResults, folder: Path) -> None:
     report = build_report(results)
     write_atomically(folder / "report.json", report_json(report))
+    with suppress(OSError):  # an earlier run's page must not stand beside this run's JSON
+        (folder / "report.html").unlink()
 
     from pytest_clmem.report.page import render_html  # only now, so that nothing it needs can cost us the JSON
 
-    # After Ctrl-C the user is waiting, and loading the plotting library takes longer than all the rest.
+    # After Ctrl-C the user is waiting, so the timings go without their plots.
     write_atomically(folder / "report.html", render_html([report], with_plots=results.complete))
 
 

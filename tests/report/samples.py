@@ -1,12 +1,13 @@
 """Made-up runs, for the report tests and the merge benchmark."""
 
 import dataclasses
-from itertools import cycle, islice, product
+from itertools import cycle, product
 
 from pytest_clmem.model.devices import DeviceInfo
 from pytest_clmem.model.flags import VALID_FLAGS, flags_label
 from pytest_clmem.model.results import CaseResult, DeviceResults, RunResults
 from pytest_clmem.model.rules import all_rules
+from pytest_clmem.model.timing_plan import plan
 from pytest_clmem.report.building import build_report
 from pytest_clmem.report.writing import report_json
 
@@ -23,6 +24,7 @@ CRASH = {"status": "crash", "kind": "crash", "summary": "SIGSEGV in clEnqueueMig
 WARNING = {"status": "warn", "kind": "value", "summary": "the map count is stale"}
 SKIP = {"status": "skip", "summary": "the device lacks images"}
 NO_KERNELS = {"status": "not run", "kind": "device", "summary": "kernels do not build", "detail": "unknown target CPU"}
+ODD_TEXT = "\"'></pre></title><img src=x> {{ 7 }} &amp; | *a* _b_ [c](d) `e`\n\n```\n# f\n\x1b[2J\x00\u202e\ud800"
 
 INFO = DeviceInfo(
     label="acme.gpu0",
@@ -99,21 +101,31 @@ def troubled_device(label=INFO.label, **info):
 
 
 def full_size_device(number, broken_rules=25):
-    """About as much as a real driver gives: 7,000 cases, one fault in 400 of them, and 300 timings."""
+    """As much as a real driver gives: over 15,000 cases, many faults, and the default timings."""
     label = f"acme.gpu{number}"
     rows = list(product(("READ", "WRITE", "READ+WRITE", "WRITE_INVALIDATE_REGION", "0"), FLAGS))
     cases = [case(DATA_RULE, flags, mode, label, **WRONG_DATA) for mode, flags in rows]
     for place, rule in enumerate(rule for rule in all_rules() if rule != DATA_RULE):
         fault = WRONG_CODE | {"calls": CALLS * 30, "summary": f"fault {number % 2}"} if place < broken_rules else {}
-        cases += [case(rule, flags, mode, label, **fault) for mode, flags in rows[:28]]
-    ways = product(
-        ("to-device", "to-host", "on-device", "round-trip"),
-        ("default", "USE_HOST_PTR", "ALLOC_HOST_PTR", "COPY_HOST_PTR"),
-        ("write", "map", "unmap", "copy", "migrate"),
-        (2**12, 2**18, 2**22, 2**26),
-    )
-    timings = [
-        timing(size, delay * 1e-5 + size / 1e10, operation, direction, storage)
-        for (direction, storage, operation, size), delay in islice(zip(ways, cycle(range(1, 8))), 300)
+        cases += [case(rule, flags, mode, label, **fault) for mode, flags in rows[:80]]
+    return device(cases, f"rack{number}", planned_timings(), profile(), label=label)
+
+
+def planned_timings(full_sweep=False):
+    return [
+        timing(
+            size, delay * 1e-5 + size * delay / 3e10, line.operation, line.direction, line.storage, variant=line.variant
+        )
+        for (line, size), delay in zip(plan(full_sweep), cycle(range(1, 8)))
     ]
-    return device(cases, f"rack{number}", timings, profile(), label=label)
+
+
+def odd_device():
+    """A device whose every text looks like markup of some kind."""
+    fault = WRONG_DATA | {"summary": ODD_TEXT, "detail": ODD_TEXT, "calls": [ODD_TEXT], "reason": ODD_TEXT}
+    cases = [case(DATA_RULE, standing="known", **fault), case("CREATE-OK", status="skip", summary=ODD_TEXT)]
+    cases.append(case(ODD_TEXT, **fault))
+    fact = dict.fromkeys(("key", "question", "answer", "evidence"), ODD_TEXT)
+    timings = [timing(2**12, 1e-3, ODD_TEXT, ODD_TEXT, ODD_TEXT, variant=ODD_TEXT)]
+    names = dict.fromkeys(("name", "vendor", "platform", "driver_version"), ODD_TEXT)
+    return device(cases, ODD_TEXT, timings, {"facts": [fact], "advice": [ODD_TEXT]}, **names)

@@ -60,6 +60,25 @@ function reveal(hash) {
   target.scrollIntoView();
 }
 
+function showStorage(select) {
+  for (const element of all("[data-storage]", select.closest(".timings"))) {
+    element.toggleAttribute("hidden", element.dataset.storage !== select.value);
+  }
+}
+
+// Pointing at a name in a legend picks its line out.
+function pickOut(chart, entry) {
+  for (const path of all(".plots path", chart)) {
+    path.classList.remove("dimmed");
+    if (entry && path.getAttribute("class") !== entry.className) path.classList.add("dimmed");
+  }
+}
+
+for (const select of all(".storage select")) select.addEventListener("input", () => showStorage(select));
+for (const chart of all(".chart")) {
+  chart.addEventListener("pointerover", (event) => pickOut(chart, event.target.closest(".legend li")));
+  chart.addEventListener("pointerleave", () => pickOut(chart, null));
+}
 form.hidden = false;
 form.addEventListener("input", applyFilters);
 form.addEventListener("submit", (event) => event.preventDefault());
