@@ -43,13 +43,17 @@ def build_report(run: RunResults) -> Report:
         seconds=round(run.seconds, 2),
         complete=run.complete,
         narrowed_by=run.narrowed_by,
-        full_qualification=bool(devices) and not any(d.caveat or d.level == "untested" for d in devices),
+        full_qualification=bool(devices) and not (run.unlisted_drivers or any(map(_is_partial, devices))),
         gate_problems=verdict.gate_problems(run),
         seed=run.seed,
         options=run.options,
         notes=notes,
         devices=devices,
     )
+
+
+def _is_partial(device: DeviceReport) -> bool:
+    return bool(device.caveat) or device.level == "untested"
 
 
 def _tool_version() -> str:

@@ -160,7 +160,7 @@ def _outcome(fault: Fault) -> str:
 
 def _gravity(fault: Fault) -> int:
     """Wrong data, a crash and a hang rank alike: none of them is an improvement on another."""
-    if fault.status == "warn":
+    if fault.risk == "warning":
         return 0
     if fault.status != "fail" or fault.risk == "data":
         return 3

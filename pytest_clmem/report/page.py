@@ -19,7 +19,7 @@ from pytest_clmem.report.overview import Overview, Sighting
 from pytest_clmem.report.templating import html_environment
 
 _BYTES_FOR_TEN_DEVICES = 2_900_000
-_LEAST_EVIDENCE = 200_000  # bytes
+_LEAST_EVIDENCE, _MOST_EVIDENCE = 200_000, 2_000_000  # bytes
 
 
 def render_html(reports: Sequence[Report], with_plots: bool = True) -> str:
@@ -47,7 +47,8 @@ def render_html(reports: Sequence[Report], with_plots: bool = True) -> str:
     template = environment.get_template("report.html.j2")
     room = _BYTES_FOR_TEN_DEVICES * max(1, len(view.columns) / 10)
     bare = view.fitted(lambda: template.render(context, evidence={}), room - _LEAST_EVIDENCE)
-    return template.render(context, evidence=_evidence(view, environment, room - len(bare.encode())))
+    evidence = _evidence(view, environment, min(room - len(bare.encode()), _MOST_EVIDENCE))
+    return template.render(context, evidence=evidence)
 
 
 def _asset(name: str) -> Markup:

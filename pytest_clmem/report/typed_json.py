@@ -110,6 +110,8 @@ def _reader(kind: Any) -> Reader:
 
 
 def _expect(kind: type, value: Any) -> Any:
+    if kind is int and type(value) is float and value.is_integer():
+        value = int(value)  # to JSON Schema, 1.0 is an integer
     found = type(value)
     if found is not kind and not (kind is float and found is int):
         raise WrongShape(f"must be of type {_JSON_TYPES[kind]}, not {_JSON_TYPES[found]}")
@@ -140,9 +142,9 @@ def _constrained(inner: Reader, spec: Spec) -> Reader:
 
 def _one_of(choices: tuple[Any, ...]) -> Reader:
     def read(value: Any) -> Any:
-        if value not in choices or type(value) is not type(choices[0]):
-            raise WrongShape(f"must be one of {', '.join(map(repr, choices))}")
-        return value
+        if value not in choices or type(value) is bool:
+            raise WrongShape(f"must be one of {', '.join(map(repr, choices))}, not {value!a:.40}")
+        return choices[choices.index(value)]
 
     return read
 
@@ -174,6 +176,6 @@ def _record(kind: Any) -> Reader:
             if name not in value:
                 raise WrongShape(f"lacks the field {name!r}")
         known = {name: _at(name, field, value[name]) for name, field in readers.items() if name in value}
-        return value if stays_a_dict else kind(**known)
+        return value | known if stays_a_dict else kind(**known)
 
     return read

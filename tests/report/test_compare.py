@@ -6,6 +6,7 @@ from tests.report import samples
 from tests.report.samples import CRASH, DATA_RULE, ERROR_RULE, WRONG_CODE, WRONG_DATA, case, device, run, save, timing
 
 PASS = {}
+STRICT_WARNING = samples.WARNING | {"status": "fail", "promoted": True}
 
 
 @pytest.fixture
@@ -36,6 +37,7 @@ def test_same_failures_are_no_change(compare):
         (WRONG_CODE, WRONG_DATA, 1, "Regressions", "fail (error-code) -> fail (data)"),
         (samples.WARNING, WRONG_CODE, 1, "Regressions", "warn -> fail (error-code)"),
         (CRASH, WRONG_CODE, 0, "Failing in another way", "crash -> fail (error-code)"),
+        (samples.WARNING, STRICT_WARNING, 0, "Failing in another way", "warn -> fail (value)"),
         (PASS, samples.WARNING, 0, "New warnings", "pass -> warn"),
         (samples.SKIP, CRASH, 0, "Failing, and not tested in the old run", "not tested -> crash"),
         (WRONG_DATA, PASS, 0, "Fixes", "fail (data) -> pass"),

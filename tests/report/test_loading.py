@@ -88,6 +88,12 @@ def test_report_saved_again_by_another_tool_reads_the_same(good, encoding):
     assert load_report(again) == load_report(good)
 
 
+def test_whole_numbers_may_be_written_with_a_point(clmem, good):
+    again = good.with_name("again.json")
+    again.write_text(json.dumps(json.loads(good.read_text(), parse_int=float)))
+    assert clmem("report", again) == clmem("report", good)
+
+
 def test_fields_of_a_later_release_are_passed_over(good):
     later = good.with_name("later.json")
     later.write_text(changed("devices", 0, "device", "cache_line", to=64)(good.read_text()))

@@ -83,6 +83,10 @@ def test_run_that_tested_nothing_is_no_qualification(tmp_path, devices):
     assert "Nothing was tested" in (tmp_path / "report.html").read_text()
 
 
+def test_run_that_lost_a_driver_is_no_full_qualification():
+    assert not build_report(run(device([case("CREATE-OK")]), unlisted_drivers=1)).full_qualification
+
+
 def test_malformed_measurement_costs_only_itself(tmp_path):
     timings = [samples.timing(), {"id": "mine"}, samples.timing(seconds=float("nan")), {"id": object()}]
     write_reports(run(device([case("CREATE-OK")], timings=timings, profile={"advice": 3})), tmp_path)
