@@ -27,6 +27,7 @@ returned. A step's `op` is a key of `signatures.SIGNATURES`, with the arguments 
     capture   (block, source, size)         From now on, the block's callback first copies `size` bytes from the
                                             Pointer `source` to the block, at CALLBACK_CAPTURE.
     await     (block, seconds)              The host waits, at most so long, for the block's callback to run.
+                                            Unlike other host steps it has a status: 1 if the time ran out, else 0.
     pause     (seconds,)                    The host sleeps.
     clock     (pointer,)                    The host stores its monotonic time there, as a 64-bit nanosecond count.
     spawn, join  (threads,)                 These host threads start, or have ended. Their steps name them.

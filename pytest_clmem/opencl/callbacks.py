@@ -48,8 +48,10 @@ class Callback:
         self._capturing = self._calls.address(source), size
 
     def wait(self, seconds: float) -> bool:
-        self._calls.note("await", self.name, seconds)
-        return self._ran.wait(seconds)
+        place = self._calls.note("await", self.name, seconds)
+        has_run = self._ran.wait(seconds)
+        self._calls.journal.finish(place, int(not has_run))
+        return has_run
 
     def await_or_warn(self) -> None:
         """No deadline is promised, so a callback that does not come is a warning."""
