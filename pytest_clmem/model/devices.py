@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 CAPABILITIES = {
     "images": "images",
@@ -38,6 +39,12 @@ class DeviceInfo:
     max_alloc: int
     global_memory: int
     host_unified_memory: bool | None
+
+    @classmethod
+    def from_plain(cls, fields: dict[str, Any]) -> DeviceInfo:
+        """From `dataclasses.asdict`, perhaps by way of JSON."""
+        values: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
+        return cls(**values)
 
     def has(self, capability: str) -> bool:
         return capability in self.capabilities or capability in self.extensions

@@ -38,8 +38,26 @@ class Inconclusive(Exception):
     """The case could not reach a verdict, as when resources run out."""
 
 
-class KernelsUnavailable(Inconclusive):
+class HeldBack(Inconclusive):
+    """The case was about to make a call that has already crashed others like it."""
+
+
+class DeviceUnusable(Inconclusive):
+    """Something that many cases need is out of order. The first line of the message says what."""
+
+
+class KernelsUnavailable(DeviceUnusable):
     """The device cannot build our kernels. The message holds the build log."""
+
+
+class Casualty(Exception):
+    """A process that the case started itself was killed by the driver, or hung."""
+
+    def __init__(self, status: Literal["crash", "timeout"], summary: str, detail: str = "") -> None:
+        super().__init__(summary)
+        self.status: Literal["crash", "timeout"] = status
+        self.summary = summary
+        self.detail = detail
 
 
 class IllegalUse(Exception):

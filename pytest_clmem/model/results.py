@@ -27,6 +27,7 @@ class CaseResult:
     standing: Standing = ""
     reason: str = ""  # the baseline's
     seconds: float = 0.0
+    promoted: bool = False  # a warning that --clmem-strict made a failure
 
 
 @dataclass
@@ -48,3 +49,4 @@ class RunResults:
     started: str  # ISO 8601, UTC
     seconds: float
     notes: list[str] = field(default_factory=list)  # drivers that could not be listed, timings left out
+    unlisted_drivers: int = 0  # those that were asked for, but failed while listing their devices

@@ -49,12 +49,7 @@ class Layout:
         return self.sub.since
 
     def labels(self) -> dict[str, str]:
-        shown = {"size": str(self.size)}
-        if self.shift:
-            shown["shift"] = str(self.shift)
-        if self.sub is not Sub.NONE:
-            shown["sub"] = self.sub.name.lower()
-        return shown
+        return {"size": str(self.size), "shift": str(self.shift), "sub": self.sub.name.lower()}
 
 
 class Span(Enum):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import signal
 
 # Terminal controls, direction overrides, and what UTF-8 or XML cannot hold. Tab and line feed are text.
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -15,6 +16,16 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(printable(text).split())
+
+
+def ending(exit_code: int) -> str:
+    """How a process ended, given its exit code, or minus its signal."""
+    if exit_code >= 0:
+        return f"exit({exit_code})"
+    try:
+        return signal.Signals(-exit_code).name
+    except ValueError:
+        return f"signal {-exit_code}"
 
 
 def table(rows: list[list[str]], right: range = range(0)) -> list[str]:

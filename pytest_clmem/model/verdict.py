@@ -98,7 +98,7 @@ def function_of(case_id: str) -> str:
 
 def risk_of(case: CaseResult) -> Risk:
     """What a case that neither passed nor was skipped says about the driver."""
-    if case.status == "warn":
+    if case.status == "warn" or case.promoted:
         return "warning"
     if case.status == "not run":
         return "not run"
@@ -176,6 +176,8 @@ def gate_problems(run: RunResults) -> list[str]:
     cases = [case for device in run.devices for case in device.cases]
     counts = Counter(_problem(case) for case in cases if is_red(case))
     problems = [f"{counted(count, 'case')} {problem}" for problem, count in sorted(counts.items())]
+    if run.unlisted_drivers:
+        problems.append(f"{counted(run.unlisted_drivers, 'driver')} failed while listing devices")
     if not run.complete:
         problems.append("the run is incomplete")
     elif all(case.status == "skip" for case in cases):

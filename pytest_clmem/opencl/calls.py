@@ -7,15 +7,16 @@ from __future__ import annotations
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from ctypes import byref, c_int32, c_size_t, c_uint32, c_uint64, c_void_p, sizeof
 from functools import cache
 from itertools import count
 from operator import getitem
 from typing import Any, NamedTuple, NoReturn
 
+from pytest_clmem.model.breaker import Bar
 from pytest_clmem.model.constants import RESOURCE_CODES, Code, c_name
-from pytest_clmem.model.errors import Inconclusive, Violation
+from pytest_clmem.model.errors import HeldBack, Inconclusive, Violation
 from pytest_clmem.model.journal import Journal
 from pytest_clmem.model.record import Pointer
 from pytest_clmem.model.signatures import SIGNATURES
@@ -86,6 +87,7 @@ class Calls:
         self.values: _Values = {}  # each name's handle or address
         self.thread = _Thread()
         self.in_unknown_state = False  # as after the driver took a call that it should have refused
+        self.bars: Sequence[Bar] = ()
         self._counters: defaultdict[str, Iterator[int]] = defaultdict(lambda: count(1))
 
     def new_name(self, stem: str) -> str:
@@ -111,6 +113,9 @@ class Calls:
         for n, plain in plan.plain:
             if args[n] is not None:
                 args[n] = plain(args[n])
+        for bar in self.bars:
+            if bar.forbids(op, args):
+                raise HeldBack(bar.reason)
         c_args = args.copy()
         for n, convert in plan.converted:
             if args[n] is not None:

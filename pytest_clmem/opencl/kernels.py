@@ -95,4 +95,4 @@ def _build_log(program: int, device: int) -> str:
 
 def _demand(call: str, status: int, log: str = "") -> None:
     if status:
-        raise KernelsUnavailable(f"{call} gave {c_name(Code, status)}.\n{log}".strip())
+        raise KernelsUnavailable(f"The device cannot build kernels: {call} gave {c_name(Code, status)}.\n{log}".strip())

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import pyopencl as cl
 
 from pytest_clmem.model.constants import RESOURCE_CODES, Code, c_name
 from pytest_clmem.model.devices import DeviceInfo
-from pytest_clmem.model.errors import Inconclusive, KernelsUnavailable, Unsupported
+from pytest_clmem.model.errors import DeviceUnusable, KernelsUnavailable, Unsupported
 from pytest_clmem.opencl.kernels import PROGRAMS, build_program, create_kernel
 from pytest_clmem.opencl.loader import Function, recorded_function
 
@@ -39,7 +39,7 @@ class Bench:
     def _program(self, name: str) -> int:
         if name not in self._programs:
             try:
-                with self._rig.building():
+                with self._rig.building("building kernels"):
                     self._programs[name] = build_program(self.handles[0], self.handles[2][0], PROGRAMS[name])
             except KernelsUnavailable as error:
                 self._programs[name] = error
@@ -49,11 +49,25 @@ class Bench:
         return program
 
 
+class Overseer:
+    """Whoever holds the clock. This one, for a case that runs unsupervised, has none."""
+
+    def allow(self, seconds: float) -> None:
+        pass
+
+    def say(self, text: str) -> None:
+        pass
+
+    @contextmanager
+    def building(self, task: str) -> Iterator[None]:
+        yield
+
+
 class Rig:
     def __init__(self, info: DeviceInfo, device: cl.Device) -> None:
         self.info = info
         self.device = device
-        self.on_build: Callable[[bool], None] = lambda started: None
+        self.overseer = Overseer()
         self.notes: dict[str, Any] = {}  # what one case measured or looked up, and later ones reuse
         self._benches: dict[str, Bench] = {}
         self._functions: dict[str, Function] = {}
@@ -75,13 +89,13 @@ class Rig:
         """The context called "one", "other" (the same device again), "two" or "halves"."""
         if name not in self._benches:
             try:
-                with self.building():
+                with self.building("making a context" + " with two devices" * (name in ("two", "halves"))):
                     self._benches[name] = Bench(self, self._devices(name))
             except cl.Error as error:
                 problem = f"{error.routine} gave {c_name(Code, error.code)}"
                 if name in ("two", "halves") and error.code not in RESOURCE_CODES:
                     raise Unsupported(f"a context with two devices ({problem})") from error
-                raise Inconclusive(f"There is no context to test in: {problem}.") from error
+                raise DeviceUnusable(f"There is no context to test in: {problem}.") from error
         return self._benches[name]
 
     def pairing(self) -> str:
@@ -92,14 +106,17 @@ class Rig:
             self.notes["pairing"] = "two" if self._neighbours() else "halves"
         return str(self.notes["pairing"])
 
-    @contextmanager
-    def building(self) -> Iterator[None]:
-        """Slow set-up that a case's short deadline should not have to cover."""
-        self.on_build(True)
-        try:
-            yield
-        finally:
-            self.on_build(False)
+    def building(self, task: str = "") -> AbstractContextManager[None]:
+        """Slow set-up that a case's deadline should not have to cover. A crash in a named task is no rule's."""
+        return self.overseer.building(task)
+
+    def allow(self, seconds: float) -> None:
+        """Give the running case this long from now."""
+        self.overseer.allow(seconds)
+
+    def say(self, text: str) -> None:
+        """Show a line of progress."""
+        self.overseer.say(text)
 
     def _neighbours(self) -> list[cl.Device]:
         return [other for other in self.device.platform.get_devices() if other != self.device and other.available]

@@ -1,0 +1,1 @@
+"""Timing transfers, and probing what the specification leaves to the driver."""

@@ -1,0 +1,1 @@
+"""Random legal command sequences: making, running and shrinking them. Knows nothing of pytest."""
