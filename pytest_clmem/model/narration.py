@@ -23,14 +23,15 @@ def narrate(steps: Sequence[Step], limit: int = 60) -> list[str]:
 
 def last_call(steps: Sequence[Step]) -> str:
     """Where the record ends, as in "in clFinish" or "after clEnqueueMapBuffer"; "" if there was no call."""
-    calls = [step for step in steps if _is_call(step)]
-    unfinished = [step for step in calls if step.status is None]
-    if not calls:
-        return ""
-    if not unfinished:
-        return f"after {_function(calls[-1])}"
+    if fatal := unfinished_call(steps):
+        return f"in {_function(fatal)}"
+    return next((f"after {_function(step)}" for step in reversed(steps) if _is_call(step)), "")
+
+
+def unfinished_call(steps: Sequence[Step]) -> Step | None:
+    unfinished = [step for step in steps if step.status is None and _is_call(step)]
     # Timings record several calls before making them, so it is the thread's first that never returned.
-    return f"in {_function(next(step for step in unfinished if step.thread == unfinished[-1].thread))}"
+    return next((step for step in unfinished if step.thread == unfinished[-1].thread), None)
 
 
 def pointer_text(pointer: Pointer | None) -> str:

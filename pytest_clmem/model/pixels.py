@@ -132,7 +132,11 @@ class ImageLayout:
     def in_bytes(self, extent: Triple) -> Triple:
         """The length of a row, the rows of a slice, and the slices, of a box with this extent."""
         width, y, z = extent
-        return (width * self.format.size, z, y) if self.type is ImageType.IMAGE1D_ARRAY else (width * self.format.size, y, z)
+        return (
+            (width * self.format.size, z, y)
+            if self.type is ImageType.IMAGE1D_ARRAY
+            else (width * self.format.size, y, z)
+        )
 
     def packed_size(self, extent: Triple) -> int:
         return math.prod(extent) * self.format.size

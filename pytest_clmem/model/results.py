@@ -28,6 +28,7 @@ class CaseResult:
     reason: str = ""  # the baseline's
     seconds: float = 0.0
     promoted: bool = False  # a warning that --clmem-strict made a failure
+    rerun: list[str] = field(default_factory=list)  # more options that it takes to see this again
 
 
 @dataclass

@@ -39,6 +39,8 @@ _HEADLINES: dict[Level, str] = {
     "clean": "No faults found",
     "untested": "Nothing was tested",
 }
+NOTHING_TESTED = "nothing was tested"
+_TIMING_AREA = "Timings and profile"
 _OTHER_AREA = "Other tests"
 
 
@@ -144,9 +146,13 @@ def rule_statuses(device: DeviceResults) -> dict[str, Status]:
 def areas(device: DeviceResults) -> list[Area]:
     """Each area that has a case, in catalogue order."""
     rules = all_rules()
-    cases: dict[str, list[CaseResult]] = {rule.area: [] for rule in rules.values()} | {_OTHER_AREA: []}
+    cases: dict[str, list[CaseResult]] = {rule.area: [] for rule in rules.values()} | {
+        _TIMING_AREA: [],
+        _OTHER_AREA: [],
+    }
     for case in device.cases:
-        cases[rules[case.rule].area if case.rule in rules else _OTHER_AREA].append(case)
+        ruleless = _TIMING_AREA if case.id.startswith("suites/") else _OTHER_AREA
+        cases[rules[case.rule].area if case.rule in rules else ruleless].append(case)
     return [
         Area(
             name,
@@ -181,27 +187,29 @@ def gate_problems(run: RunResults) -> list[str]:
     if not run.complete:
         problems.append("the run is incomplete")
     elif all(case.status == "skip" for case in cases):
-        problems.append("nothing was tested")
+        problems.append(NOTHING_TESTED)
     return problems
 
 
-def rerun_command(case_id: str, device_label: str, options: Mapping[str, Any]) -> str:
+def rerun_command(case: CaseResult, device_label: str, options: Mapping[str, Any]) -> str:
     """The command that runs one case again. `options` is `RunResults.options`."""
-    return shlex.join(["pytest", case_id, f"--clmem-device={device_label}", *_rerun_options(options)])
+    switches = [
+        f"--clmem-{name.replace('_', '-')}" for name in ("strict", "check_calls", "full_sweep") if options.get(name)
+    ]
+    return shlex.join(["pytest", case.id, f"--clmem-device={device_label}", *_rerun_options(case, options), *switches])
 
 
-def repro_command(case_id: str) -> str:
-    return shlex.join(["clmem", "repro", case_id, "-o", "bug.c"])
+def repro_command(case: CaseResult, options: Mapping[str, Any]) -> str:
+    return shlex.join(["clmem", "repro", case.id, *_rerun_options(case, options), "-o", "bug.c"])
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def _rerun_options(options: Mapping[str, Any]) -> list[str]:
-    valued = [f"--clmem-{name}={options[name]}" for name in ("seed", "soak", "timeout") if options.get(name)]
-    switches = [name for name in ("strict", "check_calls", "full_sweep") if options.get(name)]
-    return valued + [f"--clmem-{name.replace('_', '-')}" for name in switches]
+def _rerun_options(case: CaseResult, options: Mapping[str, Any]) -> list[str]:
+    names = ("seed", "timeout") if case.rerun else ("seed", "soak", "timeout")  # a shrunk sequence needs no search
+    return [*(f"--clmem-{name}={options[name]}" for name in names if options.get(name)), *case.rerun]
 
 
 def _subject(case: CaseResult) -> str:

@@ -86,7 +86,7 @@ def open_rig(info: DeviceInfo, twin: int = 0) -> Rig:
     looks = info.platform, info.platform_version
     alike = [devices_of(each) for each in platforms() if (each.name.strip(), each.version.strip()) == looks]
     try:
-        return Rig(info, list(filter(None, alike))[twin][info.device_index])
+        return Rig(info, list(filter(None, alike))[twin][info.device_index], twin)
     except IndexError:
         raise DeviceUnusable("The driver no longer lists the device.") from None
 

@@ -58,14 +58,18 @@ class Overseer:
     def say(self, text: str) -> None:
         pass
 
+    def failing(self, account: object) -> None:
+        """What to report if the process dies while clearing up after a failure."""
+
     @contextmanager
     def building(self, task: str) -> Iterator[None]:
         yield
 
 
 class Rig:
-    def __init__(self, info: DeviceInfo, device: cl.Device) -> None:
+    def __init__(self, info: DeviceInfo, device: cl.Device, twin: int = 0) -> None:
         self.info = info
+        self.twin = twin  # which of the platforms that look alike
         self.device = device
         self.overseer = Overseer()
         self.notes: dict[str, Any] = {}  # what one case measured or looked up, and later ones reuse

@@ -131,8 +131,8 @@ def _fault(fault: verdict.Fault, rule_cases: list[CaseResult], label: str, run: 
             id=first.id,
             detail=_clipped(first.detail),
             calls=[_clipped(call) for call in first.calls],
-            rerun=verdict.rerun_command(first.id, label, run.options),
-            repro=verdict.repro_command(first.id) if fault.rule and listed else "",
+            rerun=verdict.rerun_command(first, label, run.options),
+            repro=verdict.repro_command(first, run.options) if fault.rule and listed else "",
         ),
         cases=dict(cases),
     )

@@ -26,6 +26,7 @@ _VALUES = {
     "report": ("DIR", "Write report.json and report.html there."),
     "seed": ("N", "The seed of the data and of the random sequences (default: 0)."),
     "soak": ("SECONDS", "Add random sequences for this long, and the largest buffers."),
+    "sequence": ("CODE", "Run this shrunk sequence, as a failure message gives it, instead of searching."),
     "timing_gate": ("REPORT.json", "Fail on a transfer that is slower than in this earlier report."),
 }
 _SWITCHES = {
@@ -45,6 +46,7 @@ class Settings(NamedTuple):
     report: Path | None
     seed: int
     soak: float
+    sequence: str
     timing_gate: Path | None
     strict: bool
     check_calls: bool
@@ -107,6 +109,7 @@ def _read(config: pytest.Config) -> Settings:
         report=_optional_path(config, "report"),
         seed=_seed(config),
         soak=_seconds(config, "soak", least=0) or 0.0,
+        sequence=str(_value(config, "sequence")),
         timing_gate=_optional_path(config, "timing_gate"),
         strict=bool(_value(config, "strict")),
         check_calls=bool(_value(config, "check_calls")),

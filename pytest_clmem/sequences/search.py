@@ -166,7 +166,9 @@ class _Search:
 def _account(finding: Finding) -> str:
     size, (failures, runs) = counted(count_commands(finding.failure.steps), "command"), finding.rate
     if not runs:
-        return f"The sequence has {size}. The baseline knows this case, so it was not shrunk; the commands below do that."
+        return (
+            f"The sequence has {size}. The baseline knows this case, so it was not shrunk; the commands below do that."
+        )
     rate = f"The sequence has {size}, and failed in {failures} of {counted(runs, 'rerun')}"
     if not failures:
         return f"{rate}: the fault is rare, or depends on what the process did before."

@@ -42,7 +42,9 @@ class Storage:
         """Expect fresh bytes in the box, and return them packed."""
         ((_, _, seed, index, _, _),) = host.fresh(1)
         stretches = self._stretches(box)
-        self.contents.write_all([(start, size, ((0, size, seed, index + start, 0, 0),)) for start, _, size in stretches])
+        self.contents.write_all(
+            [(start, size, ((0, size, seed, index + start, 0, 0),)) for start, _, size in stretches]
+        )
         return tuple((packed, size, seed, index + start, 0, 0) for start, packed, size in stretches)
 
     def forget(self, box: Box) -> None:

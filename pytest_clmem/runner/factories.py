@@ -1,0 +1,31 @@
+"""What the factory fixtures give, for users' tests and for the suite alike."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from pytest_clmem.model.shapes import PAGE, Writer
+from pytest_clmem.model.sharing import Sharing
+from pytest_clmem.opencl.case import Case
+from pytest_clmem.opencl.images.creation import create_image
+from pytest_clmem.opencl.shared.allocations import Allocation, allocate
+
+
+def _allocator(default: Sharing, case: Case, _: int) -> Callable[..., Allocation]:
+    def factory(
+        size: int = PAGE, kind: Sharing | str = default, *, flags: int = 0, written_by: Writer | None = None
+    ) -> Allocation:
+        return allocate(case, size, kind, flags=flags, written_by=written_by)
+
+    return factory
+
+
+FACTORIES: dict[str, Callable[[Case, int], Callable[..., Any]]] = {
+    "clmem_host_array": lambda case, _: case.host_array,
+    "clmem_buffer": lambda case, flags: partial(case.buffer, flags=flags),
+    "clmem_image": lambda case, flags: partial(create_image, case, flags=flags),
+    "clmem_svm": partial(_allocator, Sharing.SVM_COARSE),
+    "clmem_usm": partial(_allocator, Sharing.USM_SHARED),
+}
