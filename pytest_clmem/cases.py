@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import pytest
@@ -178,6 +178,9 @@ def rule(
     return pytest.mark.clmem_rule(rule_id, timeout=timeout, throwaway=throwaway, warn_below=warn_below)
 
 
-def vary(depth: int = 1, **axes: Sequence[Any] | Bundle) -> pytest.MarkDecorator:
-    """Give a test arguments, covered pairwise, with `depth` cases for each flag combination."""
+def vary(depth: int = 1, **axes: Sequence[Any] | Bundle | Callable[[Any], Sequence[Any]]) -> pytest.MarkDecorator:
+    """Give a test arguments, covered pairwise, with `depth` cases for each flag combination.
+
+    An axis that is a function gets the run's settings, and returns the values.
+    """
     return pytest.mark.clmem_vary(depth=depth, **axes)

@@ -36,8 +36,8 @@ def check_target(target: Path) -> None:
 def write_baseline(target: Path, devices: Sequence[DeviceResults], *, whole: bool, strict: bool) -> list[Path]:
     """`target` is a file, or a folder that exists. `whole` says that no case was left out of the run."""
     drivers: dict[tuple[str, str, str], list[DeviceResults]] = defaultdict(list)
-    for results in devices:
-        drivers[results.device.platform, results.device.driver_version, results.device.type].append(results)
+    for each in devices:
+        drivers[each.device.platform, each.device.driver_version, each.device.type].append(each)
     written = []
     for alike in drivers.values():
         device = alike[0].device
@@ -76,8 +76,8 @@ def _updated(text: str, path: Path, device: DeviceInfo, results: _Results, whole
         names = {"platform": device.platform or "*", "version": device.driver_version or "*", "type": device.type}
         document.setdefault("driver", tomlkit.aot()).append(names)
     table = ours[0][0] if ours else document["driver"][-1]
-    for entry in _new_entries(results, kept, dropped, whole):
-        table.setdefault("known", tomlkit.aot()).append(entry)
+    for new in _new_entries(results, kept, dropped, whole):
+        table.setdefault("known", tomlkit.aot()).append(new)
     spaced = re.sub(r"(?m)^((?!#).+\n)(?=\[\[driver)", r"\1\n", tomlkit.dumps(document))
     return spaced.rstrip("\n") + "\n"
 
@@ -107,7 +107,7 @@ def _new_entries(results: _Results, kept: list[Entry], dropped: list[Entry], who
             continue
         if any(entry.covers(case, name) and entry.foresees(case) for entry in kept):
             continue
-        status = "warn" if case.promoted else "crash" if is_held_back(case) else case.status
+        status: str = "warn" if case.promoted else "crash" if is_held_back(case) else case.status
         status = "timeout" if is_held_back(case) and "hang" in case.summary else status
         kind = case.kind if case.kind in get_args(FaultKind) else ""
         earlier = (entry.reason for entry in dropped if entry.covers(case, name) and entry.foresees(case))

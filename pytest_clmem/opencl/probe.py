@@ -21,11 +21,13 @@ _SVM_BITS = {"svm-coarse": 1, "svm-fine": 2, "svm-system": 4, "svm-atomics": 8}
 
 
 def platforms() -> list[cl.Platform]:
-    return list({platform.int_ptr: platform for platform in _ask(cl.get_platforms, [])}.values())
+    found: list[cl.Platform] = _ask(cl.get_platforms, [])
+    return list({platform.int_ptr: platform for platform in found}.values())
 
 
 def devices_of(platform: cl.Platform) -> list[cl.Device]:
-    return list({device.int_ptr: device for device in _ask(platform.get_devices, [])}.values())
+    found: list[cl.Device] = _ask(platform.get_devices, [])
+    return list({device.int_ptr: device for device in found}.values())
 
 
 def describe(platform: cl.Platform, device: cl.Device) -> dict[str, Any]:
@@ -67,7 +69,8 @@ def _capabilities(platform: cl.Platform, device: cl.Device, version: tuple[int, 
 
 def _splits_in_two(device: cl.Device) -> bool:
     parts = min(device.partition_max_sub_devices, device.max_compute_units)
-    return parts > 1 and cl.device_partition_property.EQUALLY in device.partition_properties
+    ways: Any = device.partition_properties
+    return parts > 1 and cl.device_partition_property.EQUALLY in ways
 
 
 def _version(text: str) -> tuple[int, int]:

@@ -74,7 +74,7 @@ def _check_format(path: Path, document: Any) -> None:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise BadInput(f"{path} is not a pytest-clmem report. `pytest --clmem-report=DIR` writes one.")
     version = document.get("format_version")
-    if type(version) in (int, float) and version > FORMAT_VERSION:
+    if isinstance(version, int | float) and version > FORMAT_VERSION:
         raise BadInput(
             f"{path} has report format {version}, and this release reads up to format {FORMAT_VERSION}. "
             "Upgrade pytest-clmem to read it."

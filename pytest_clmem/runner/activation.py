@@ -13,6 +13,7 @@ from pytest_clmem.model.text import printable
 from pytest_clmem.runner import options
 
 if TYPE_CHECKING:
+    from pytest_clmem.runner.execution import Executor  # noqa: F401 (named in a string below)
     from pytest_clmem.runner.run import Run
     from pytest_clmem.runner.tally import Tally
 

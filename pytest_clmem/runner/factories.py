@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from pytest_clmem.model.errors import IllegalUse
 from pytest_clmem.model.shapes import PAGE, Writer
 from pytest_clmem.model.sharing import Sharing
 from pytest_clmem.opencl.case import Case
@@ -17,9 +18,18 @@ def _allocator(default: Sharing, case: Case, _: int) -> Callable[..., Allocation
     def factory(
         size: int = PAGE, kind: Sharing | str = default, *, flags: int = 0, written_by: Writer | None = None
     ) -> Allocation:
-        return allocate(case, size, kind, flags=flags, written_by=written_by)
+        return allocate(
+            case, kind if isinstance(kind, Sharing) else _named(kind), size, flags=flags, written_by=written_by
+        )
 
     return factory
+
+
+def _named(name: str) -> Sharing:
+    kinds = {kind.name.lower().replace("_", "-"): kind for kind in Sharing}
+    if name not in kinds:
+        raise IllegalUse(f"There is no kind of memory called {name!r}. The kinds are {', '.join(kinds)}.")
+    return kinds[name]
 
 
 FACTORIES: dict[str, Callable[[Case, int], Callable[..., Any]]] = {

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from pytest_clmem.model.errors import DeviceUnusable
 from pytest_clmem.model.narration import last_call, narrate, unfinished_call
 from pytest_clmem.model.text import ending
 from pytest_clmem.runner.collection import SuiteCase
@@ -17,7 +18,7 @@ from pytest_clmem.runner.deadlines import AFTER_A_HANG, Deadline
 from pytest_clmem.runner.history import History
 from pytest_clmem.runner.matrix import PLAN
 from pytest_clmem.runner.options import Settings
-from pytest_clmem.runner.outcomes import Outcome
+from pytest_clmem.runner.outcomes import Outcome, outcome_of
 from pytest_clmem.runner.processes import Nursery, Process
 from pytest_clmem.runner.worker import Job, Setup
 
@@ -74,14 +75,15 @@ class Lane:
     def feed(self) -> None:
         if not self._waiting or len(self._sent) >= _RUNNING_LOW:
             return
-        jobs, was_idle = [], not self._sent
+        jobs: list[Job] = []
+        was_idle = not self._sent
         while self._waiting and len(jobs) < _BATCH:
             item, following = self._waiting.popleft()
             orders = self._history.orders(item)
             if bar := next((bar for bar in orders.bars if not bar.op), None):
                 self._depot.done[item] = Outcome("not run", "held-back", bar.reason)
             elif problem := dict(orders.out_of_order).get(_STARTING):
-                self._depot.done[item] = Outcome("not run", "device", *problem.split("\n", 1)[:2])  # type: ignore[arg-type]
+                self._depot.done[item] = outcome_of(DeviceUnusable(problem), in_suite=True)
             else:
                 self._sent.append((item, following))
                 jobs.append(Job(item.nodeid, orders, following))

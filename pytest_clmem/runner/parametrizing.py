@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import pytest
 
 from pytest_clmem.model.axes import FLAG_AXIS
@@ -35,7 +37,9 @@ def plan_users_tests(config: pytest.Config, items: list[pytest.Item]) -> None:
     demands: dict[str, Demands] = {}
     kept = []
     for item in items:
-        values = item.callspec.params if isinstance(item, pytest.Function) and hasattr(item, "callspec") else {}
+        values: dict[str, Any] = (
+            item.callspec.params if isinstance(item, pytest.Function) and hasattr(item, "callspec") else {}
+        )
         if isinstance(item, pytest.Function) and _DEVICE in values:
             device = run_of(config).device(str(values[_DEVICE]))
             test = function_of(item.nodeid)

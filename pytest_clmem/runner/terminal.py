@@ -42,7 +42,8 @@ class Terminal:
         if not news or report.when != "call":
             return ("", "", "") if in_suite and report.passed and not news else None
         status = news["result"]["status"] if "result" in news else "skip"
-        category, (letter, word) = "warned" if status == "warn" else report.outcome, _MARKS[status]
+        category: str = "warned" if status == "warn" else report.outcome
+        letter, word = _MARKS[status]
         if hasattr(report, "wasxfail"):
             category, letter, word = ("xfailed", "x", "XFAIL") if report.skipped else ("xpassed", "X", "XPASS")
         elif report.failed and status in ("pass", "warn"):

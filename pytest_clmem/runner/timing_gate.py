@@ -31,7 +31,9 @@ def load_earlier(path: Path) -> Report:
 
 class TimingGate:
     def __init__(self, earlier: Report, tell: Callable[..., None]) -> None:
-        self._earlier = {(device.label, entry["id"]): entry for device in earlier.devices for entry in device.timings}
+        self._earlier = {
+            (device.device.label, entry["id"]): entry for device in earlier.devices for entry in device.timings
+        }
         self._tell = tell
         self._compared = self._suspects = self._slower = 0
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import pyopencl as cl
 
 from pytest_clmem.model.constants import MemFlag
@@ -98,7 +100,7 @@ def _create(case: Case, name: str, flags: int, layout: ImageLayout, description:
 def _pitch_alignment(case: Case, layout: ImageLayout, flags: int) -> int:
     if not case.device.has("image-from-buffer"):
         raise Unsupported(CAPABILITIES["image-from-buffer"])
-    device = case.rig.device
+    device: Any = case.rig.device  # its stubs lack these queries
     if flags & MemFlag.USE_HOST_PTR and device.image_base_address_alignment * layout.format.size > PAGE:
         raise Unsupported("2D images over page-aligned host memory")
     return max(int(device.image_pitch_alignment), 1)

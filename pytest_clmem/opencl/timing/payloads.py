@@ -18,7 +18,7 @@ _PATTERN = np.frombuffer(np.random.default_rng(0).bytes(PIECE), np.uint8)
 
 
 def bytes_at(address: int, size: int) -> Bytes:
-    return np.frombuffer((ctypes.c_uint8 * size).from_address(address), np.uint8)
+    return np.frombuffer(memoryview((ctypes.c_uint8 * size).from_address(address)), np.uint8)
 
 
 def demand_equal(found: Bytes, expected: Bytes | int, what: str, offset: int = 0, stride: int = 1) -> None:

@@ -41,7 +41,7 @@ def run_rounds(outer: Case, timing: Timing, count: int, clock: Clock = own_clock
     """One round to warm up, in which every byte is checked, and then `count` under the clock."""
     with fresh(outer) as case:
         kind = round_trip if timing.line.operation == ROUND_TRIP else COMMANDS[timing.line.operation]
-        operation: Operation = kind(profiling_queue(case), timing)
+        operation = kind(profiling_queue(case), timing)
         operation.prepare(whole=True).perform()
         operation.check(whole=True)
         with Stopwatch() as stopwatch:

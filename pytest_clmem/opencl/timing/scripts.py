@@ -72,7 +72,7 @@ class Script:
             calls.journal.finish(place, status)
             calls.demand("clEnqueueNDRangeKernel", status)
             if event and made:
-                calls.values[event] = made[0]
+                calls.values[event] = made[0] or 0
 
         geometry = c_uint32(1), None, (c_size_t * 1)(items), (c_size_t * 1)(group)
         return self._add(enqueue_kernel(), [calls.values[self.queue.name], handle, *geometry, 0, None, made], conclude)

@@ -71,7 +71,7 @@ def small_timings_are_noisy(evidence: Evidence) -> Finding:
     )
     grounds = (
         f"The middle half of the rounds spans {low:.0%} of the median at {size_label(SMALL)}, and {high:.0%} at "
-        f"{size_label(size)}. The device's timer ticks every {seconds_text(evidence.seen('event_times')['resolution'])}."
+        f"{size_label(size)}. The timer ticks every {seconds_text(evidence.seen('event_times')['resolution'])}."
     )
     return Finding(True if low > 2 * high else False if low <= high else None, grounds)
 
