@@ -67,6 +67,7 @@ __all__ = [
     "PAGE",
     "PARTIAL_SPANS",
     "PLAIN_LAYOUTS",
+    "PLAIN_OR_SUB",
     "READERS",
     "SHIFTS",
     "SIZES",
@@ -115,7 +116,9 @@ __all__ = [
     "buffer_draft",
     "draft",
     "hold_up",
+    "host_readable",
     "host_reads",
+    "host_writable",
     "host_writes",
     "image_draft",
     "kernel_reads",
@@ -123,9 +126,11 @@ __all__ = [
     "loaded",
     "may_map",
     "rule",
+    "storage_only",
     "sub_buffer_draft",
     "takes_host_pointer",
     "transfers",
+    "uses_host",
     "vary",
 ]
 
@@ -142,12 +147,18 @@ LARGE = (1 << 20) + PAGE + 5
 HUGE = (8 << 20) + PAGE + 5
 SHIFTS = tuple(map(Shift, (0, 1, 4, 64, 128, PAGE - 2)))
 SUB_BUFFERS = (Sub.START, Sub.INSIDE, Sub.END)
+PLAIN_OR_SUB = (Sub.NONE, Sub.INSIDE)
 
 LAYOUTS = Bundle(Layout, {"size": SIZES, "shift": SHIFTS, "sub": tuple(Sub)})
 PLAIN_LAYOUTS = LAYOUTS.but(sub=(Sub.NONE,))
 SUB_LAYOUTS = LAYOUTS.but(sub=SUB_BUFFERS)
 LAYOUTS_WITH_LARGE = LAYOUTS.but(size=(*SIZES, Rare(LARGE)))
 HUGE_LAYOUTS = LAYOUTS.but(size=(HUGE,), shift=(Shift(0),), sub=(Sub.NONE,))
+
+storage_only = pytest.mark.clmem(without=KERNEL_BITS | HOST_BITS)
+uses_host = pytest.mark.clmem(flags=MemFlag.USE_HOST_PTR)
+host_readable = pytest.mark.clmem(where=host_reads)
+host_writable = pytest.mark.clmem(where=host_writes)
 
 
 class BufferFactory(Protocol):

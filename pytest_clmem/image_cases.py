@@ -7,7 +7,7 @@ from typing import Protocol
 from pytest_clmem.model.axes import Bundle
 from pytest_clmem.model.pixels import Box, ImageLayout, ImageType, Padding, Patch, PixelFormat
 from pytest_clmem.model.shapes import Reader, Shift, Writer
-from pytest_clmem.opencl.images.creation import image_over_buffer
+from pytest_clmem.opencl.images.creation import create_image, image_over_buffer
 from pytest_clmem.opencl.images.images import Image
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "Padding",
     "Patch",
     "PixelFormat",
+    "create_image",
     "image_over_buffer",
 ]
 

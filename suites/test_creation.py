@@ -5,7 +5,6 @@ import pytest
 from pytest_clmem.cases import (
     BOTH,
     COMMAND_WRITERS,
-    HOST_BITS,
     KERNEL_BITS,
     LARGE,
     LAYOUTS,
@@ -26,6 +25,7 @@ from pytest_clmem.cases import (
     kernel_reads,
     kernel_writes,
     rule,
+    storage_only,
     transfers,
     vary,
 )
@@ -33,7 +33,7 @@ from pytest_clmem.cases import (
 
 @rule("CREATE-OK")
 @vary(layout=PLAIN_LAYOUTS.but(size=(1, PAGE, LARGE)))
-@pytest.mark.clmem(without=KERNEL_BITS | HOST_BITS)
+@storage_only
 def test_creation_gives_a_new_object(clmem_buffer: BufferFactory, clmem_case: Case, layout: Layout) -> None:
     """Creating Buffer Objects: success, and a handle that no live buffer has."""
     first, second = (clmem_buffer(layout, written_by=Writer.CREATION) for _ in range(2))
@@ -67,7 +67,7 @@ def test_size_needs_to_be_no_multiple(clmem_buffer: BufferFactory, size: int) ->
 
 
 @rule("CREATE-ERRCODE-NULL")
-@pytest.mark.clmem(without=KERNEL_BITS | HOST_BITS)
+@storage_only
 def test_error_code_is_optional(clmem_case: Case, clmem_flags: MemFlag) -> None:
     """Creating Buffer Objects: errcode_ret may be NULL."""
     buffer = buffer_draft(clmem_case, clmem_flags).but(errcode=None).create()

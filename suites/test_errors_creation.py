@@ -30,6 +30,7 @@ from pytest_clmem.cases import (
     kernel_reads,
     kernel_writes,
     rule,
+    storage_only,
     sub_buffer_draft,
     takes_host_pointer,
     vary,
@@ -95,9 +96,10 @@ def test_create_with_no_size(clmem_case: Case, clmem_flags: MemFlag) -> None:
 @rule("ERR-CREATE-SIZE-MAX")
 @vary(size=("limit+1", "half-range", "size-max"))
 def test_create_above_the_allocation_limit(clmem_case: Case, size: str) -> None:
-    """Creating Buffer Objects: the largest size wraps around if it is rounded up."""
+    """Creating Buffer Objects: the largest size wraps around if it is rounded up. Nor is there room for it."""
     sizes = {"limit+1": clmem_case.device.max_alloc + 1, "half-range": SIZE_MAX // 2 + 1, "size-max": SIZE_MAX}
-    buffer_draft(clmem_case).but(size=sizes[size]).must_fail(Code.INVALID_BUFFER_SIZE)
+    no_room = () if size == "limit+1" else (Code.MEM_OBJECT_ALLOCATION_FAILURE, Code.OUT_OF_HOST_MEMORY)
+    buffer_draft(clmem_case).but(size=sizes[size]).must_fail(Code.INVALID_BUFFER_SIZE, *no_room)
 
 
 @rule("ERR-CREATE-PTR-MISSING")
@@ -209,7 +211,7 @@ def test_empty_sub_buffer(clmem_case: Case, units_in: int) -> None:
 
 @rule("ERR-SUB-MISALIGNED")
 @vary(origin=("one", "half", "one-short", "one-past"))
-@pytest.mark.clmem(without=KERNEL_BITS | HOST_BITS)
+@storage_only
 def test_sub_buffer_that_suits_no_device(clmem_buffer: BufferFactory, clmem_case: Case, origin: str) -> None:
     """Creating Buffer Objects."""
     unit = clmem_case.device.base_align

@@ -5,8 +5,8 @@ import pytest
 from pytest_clmem.cases import (
     BOTH,
     HOST_BITS,
-    KERNEL_BITS,
     MAP_MODES,
+    PLAIN_OR_SUB,
     WRITE_MODES,
     Buffer,
     BufferFactory,
@@ -21,12 +21,11 @@ from pytest_clmem.cases import (
     host_reads,
     host_writes,
     rule,
+    storage_only,
     vary,
 )
 
-EITHER = (Sub.NONE, Sub.INSIDE)
 INVALIDATE = MapFlag.WRITE_INVALIDATE_REGION
-storage_only = pytest.mark.clmem(without=KERNEL_BITS | HOST_BITS)
 
 
 def refuse_map(buffer: Buffer, code: Code, **changes: int) -> None:
@@ -57,7 +56,7 @@ def test_map_with_an_unassigned_flag(clmem_case: Case, bit: int, beside_read: bo
 
 
 @rule("ERR-MAP-HOST-READ")
-@vary(depth=2, asked=("READ", "READ+WRITE"), sub=EITHER)
+@vary(depth=2, asked=("READ", "READ+WRITE"), sub=PLAIN_OR_SUB)
 @pytest.mark.clmem(where=lambda flags: not host_reads(flags))
 def test_read_map_that_the_flags_forbid(clmem_buffer: BufferFactory, asked: str, sub: Sub) -> None:
     """Mapping Buffer Objects."""
@@ -66,7 +65,7 @@ def test_read_map_that_the_flags_forbid(clmem_buffer: BufferFactory, asked: str,
 
 
 @rule("ERR-MAP-HOST-WRITE")
-@vary(depth=2, asked=("WRITE", "READ+WRITE", "WRITE_INVALIDATE_REGION"), sub=EITHER)
+@vary(depth=2, asked=("WRITE", "READ+WRITE", "WRITE_INVALIDATE_REGION"), sub=PLAIN_OR_SUB)
 @pytest.mark.clmem(where=lambda flags: not host_writes(flags))
 def test_write_map_that_the_flags_forbid(clmem_buffer: BufferFactory, asked: str, sub: Sub) -> None:
     """Mapping Buffer Objects."""

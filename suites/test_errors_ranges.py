@@ -2,12 +2,11 @@
 
 import struct
 
-from pytest_clmem.cases import PAGE, Buffer, Case, Code, Command, Layout, MemInfo, Sub, draft, rule, vary
+from pytest_clmem.cases import PAGE, PLAIN_OR_SUB, Buffer, Case, Code, Command, Layout, MemInfo, Sub, draft, rule, vary
 
 WORD = 1 << 8 * struct.calcsize("N")
 SIZE = PAGE
 REACHES = ("too-long", "past-end", "at-end", "far", "offset-wraps")
-EITHER = (Sub.NONE, Sub.INSIDE)
 
 
 def overreach(case: Case, sub: Sub, reach: str) -> tuple[Buffer, int, int]:
@@ -26,7 +25,7 @@ def overreach(case: Case, sub: Sub, reach: str) -> tuple[Buffer, int, int]:
 
 
 @rule("ERR-RW-RANGE")
-@vary(command=(Command.READ, Command.WRITE), reach=REACHES, sub=EITHER)
+@vary(command=(Command.READ, Command.WRITE), reach=REACHES, sub=PLAIN_OR_SUB)
 def test_transfer_past_the_end(clmem_case: Case, command: Command, reach: str, sub: Sub) -> None:
     """Reading, Writing and Copying Buffer Objects."""
     buffer, offset, size = overreach(clmem_case, sub, reach)
@@ -34,7 +33,7 @@ def test_transfer_past_the_end(clmem_case: Case, command: Command, reach: str, s
 
 
 @rule("ERR-COPY-RANGE")
-@vary(side=("source", "target"), reach=REACHES, sub=EITHER)
+@vary(side=("source", "target"), reach=REACHES, sub=PLAIN_OR_SUB)
 def test_copy_past_the_end(clmem_case: Case, side: str, reach: str, sub: Sub) -> None:
     """Reading, Writing and Copying Buffer Objects: the other side has room."""
     buffer, offset, size = overreach(clmem_case, sub, reach)
@@ -43,7 +42,7 @@ def test_copy_past_the_end(clmem_case: Case, side: str, reach: str, sub: Sub) ->
 
 
 @rule("ERR-FILL-RANGE")
-@vary(reach=(*REACHES, "size-wraps"), sub=EITHER)
+@vary(reach=(*REACHES, "size-wraps"), sub=PLAIN_OR_SUB)
 def test_fill_past_the_end(clmem_case: Case, reach: str, sub: Sub) -> None:
     """Filling Buffer Objects."""
     buffer, offset, size = overreach(clmem_case, sub, reach)
@@ -51,7 +50,7 @@ def test_fill_past_the_end(clmem_case: Case, reach: str, sub: Sub) -> None:
 
 
 @rule("ERR-MAP-RANGE")
-@vary(reach=(*REACHES, "size-wraps"), sub=EITHER)
+@vary(reach=(*REACHES, "size-wraps"), sub=PLAIN_OR_SUB)
 def test_map_past_the_end(clmem_case: Case, reach: str, sub: Sub) -> None:
     """Mapping Buffer Objects."""
     buffer, offset, size = overreach(clmem_case, sub, reach)

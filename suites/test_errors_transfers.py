@@ -4,6 +4,7 @@ import pytest
 
 from pytest_clmem.cases import (
     BOTH,
+    PLAIN_OR_SUB,
     BufferFactory,
     Case,
     Code,
@@ -18,7 +19,6 @@ from pytest_clmem.cases import (
 )
 
 RECTANGLES = (Command.READ_RECT, Command.WRITE_RECT, Command.COPY_RECT)
-EITHER = (Sub.NONE, Sub.INSIDE)
 SETTLED = (3, 1)  # older text can be read as asking for two mistakes at once
 
 
@@ -37,7 +37,7 @@ def test_transfer_with_no_host_memory(clmem_case: Case, command: Command) -> Non
 
 
 @rule("ERR-READ-HOST-ACCESS")
-@vary(command=(Command.READ, Command.READ_RECT), sub=EITHER, blocking=BOTH)
+@vary(command=(Command.READ, Command.READ_RECT), sub=PLAIN_OR_SUB, blocking=BOTH)
 @pytest.mark.clmem(where=lambda flags: not host_reads(flags))
 def test_read_that_the_flags_forbid(clmem_buffer: BufferFactory, command: Command, sub: Sub, blocking: bool) -> None:
     """Reading, Writing and Copying Buffer Objects."""
@@ -46,7 +46,7 @@ def test_read_that_the_flags_forbid(clmem_buffer: BufferFactory, command: Comman
 
 
 @rule("ERR-WRITE-HOST-ACCESS")
-@vary(command=(Command.WRITE, Command.WRITE_RECT), sub=EITHER, blocking=BOTH)
+@vary(command=(Command.WRITE, Command.WRITE_RECT), sub=PLAIN_OR_SUB, blocking=BOTH)
 @pytest.mark.clmem(where=lambda flags: not host_writes(flags))
 def test_write_that_the_flags_forbid(clmem_buffer: BufferFactory, command: Command, sub: Sub, blocking: bool) -> None:
     """Reading, Writing and Copying Buffer Objects."""
@@ -55,7 +55,7 @@ def test_write_that_the_flags_forbid(clmem_buffer: BufferFactory, command: Comma
 
 
 @rule("ERR-COPY-OVERLAP")
-@vary(shared=("all", "first-byte", "last-byte"), sub=EITHER)
+@vary(shared=("all", "first-byte", "last-byte"), sub=PLAIN_OR_SUB)
 def test_copy_onto_itself(clmem_case: Case, shared: str, sub: Sub) -> None:
     """Reading, Writing and Copying Buffer Objects."""
     buffer = clmem_case.buffer(Layout(256, sub=sub))

@@ -26,10 +26,9 @@ from pytest_clmem.cases import (
     draft,
     hold_up,
     rule,
+    storage_only,
     vary,
 )
-
-storage_only = pytest.mark.clmem(without=KERNEL_BITS | HOST_BITS)
 
 
 @rule("SYNC-USER-EVENT", timeout=10)

@@ -31,11 +31,11 @@ from pytest_clmem.cases import (
     kernel_writes,
     rule,
     transfers,
+    uses_host,
     vary,
 )
 
 copies_host = pytest.mark.clmem(flags=MemFlag.COPY_HOST_PTR)
-uses_host = pytest.mark.clmem(flags=MemFlag.USE_HOST_PTR)
 
 
 @rule("COPYHOST-INIT")

@@ -11,6 +11,7 @@ from pytest_clmem.cases import (
     KERNEL_BITS,
     LAYOUTS,
     PLAIN_LAYOUTS,
+    PLAIN_OR_SUB,
     READERS,
     STORAGE_BITS,
     SUB_LAYOUTS,
@@ -18,7 +19,6 @@ from pytest_clmem.cases import (
     BufferFactory,
     Case,
     Layout,
-    MemFlag,
     Progress,
     Reader,
     Span,
@@ -28,10 +28,10 @@ from pytest_clmem.cases import (
     hold_up,
     loaded,
     rule,
+    uses_host,
     vary,
 )
 
-EITHER = (Sub.NONE, Sub.INSIDE)
 COMMAND_READERS = READERS[:-1]  # a mapped buffer may not be released
 
 
@@ -41,7 +41,7 @@ def churn(buffer: Buffer) -> None:
 
 
 @rule("LIFE-RETAIN")
-@vary(sub=EITHER, retains=(1, 3))
+@vary(sub=PLAIN_OR_SUB, retains=(1, 3))
 def test_buffer_works_while_a_reference_remains(clmem_buffer: BufferFactory, sub: Sub, retains: int) -> None:
     """Retaining and Releasing Memory Objects."""
     buffer = clmem_buffer(Layout(sub=sub))
@@ -113,7 +113,7 @@ def test_kernel_argument_keeps_no_buffer_alive(clmem_buffer: BufferFactory) -> N
 
 
 @rule("DTOR-CALLED")
-@vary(sub=EITHER, used=BOTH, with_data=BOTH)
+@vary(sub=PLAIN_OR_SUB, used=BOTH, with_data=BOTH)
 def test_deletion_runs_the_callback_once(clmem_buffer: BufferFactory, sub: Sub, used: bool, with_data: bool) -> None:
     """Retaining and Releasing Memory Objects: with the handle and the user data."""
     buffer = clmem_buffer(Layout(sub=sub), written_by=Writer.COPY if used else Writer.CREATION)
@@ -132,7 +132,7 @@ def test_deletion_runs_the_callback_once(clmem_buffer: BufferFactory, sub: Sub, 
 
 
 @rule("DTOR-ORDER")
-@vary(sub=EITHER, count=(2, 3, 9))
+@vary(sub=PLAIN_OR_SUB, count=(2, 3, 9))
 def test_callbacks_run_newest_first(clmem_case: Case, sub: Sub, count: int) -> None:
     """Retaining and Releasing Memory Objects."""
     buffer = clmem_case.buffer(Layout(sub=sub), written_by=Writer.CREATION)
@@ -179,7 +179,7 @@ def test_no_callback_before_a_pending_command(clmem_buffer: BufferFactory, clmem
 
 @rule("DTOR-HOSTPTR-FREE")
 @vary(layout=PLAIN_LAYOUTS, writer=COMMAND_WRITERS)
-@pytest.mark.clmem(flags=MemFlag.USE_HOST_PTR)
+@uses_host
 def test_host_memory_is_left_alone_from_the_callback_on(
     clmem_buffer: BufferFactory, clmem_case: Case, layout: Layout, writer: Writer
 ) -> None:

@@ -21,8 +21,8 @@ from pytest_clmem.cases import (
     Reader,
     Span,
     Writer,
-    host_reads,
-    host_writes,
+    host_readable,
+    host_writable,
     rule,
     vary,
 )
@@ -30,7 +30,7 @@ from pytest_clmem.cases import (
 
 @rule("MAP-READ-CURRENT")
 @vary(depth=3, layout=LAYOUTS_WITH_LARGE, writer=WRITERS, span=SPANS, blocking=BOTH)
-@pytest.mark.clmem(where=host_reads)
+@host_readable
 def test_read_map_shows_current_data(
     clmem_buffer: BufferFactory, layout: Layout, writer: Writer, span: Span, blocking: bool
 ) -> None:
@@ -41,7 +41,7 @@ def test_read_map_shows_current_data(
 
 @rule("MAP-READ-CURRENT")
 @vary(layout=LAYOUTS, writer=COMMAND_WRITERS, first=PARTIAL_SPANS)
-@pytest.mark.clmem(where=host_reads)
+@host_readable
 def test_partial_map_does_not_pass_for_a_whole_one(
     clmem_buffer: BufferFactory, layout: Layout, writer: Writer, first: Span
 ) -> None:
@@ -91,7 +91,7 @@ def test_untouched_bytes_of_a_write_map_survive(
 
 @rule("MAP-INVALIDATE-WRITE")
 @vary(depth=2, layout=LAYOUTS_WITH_LARGE, writer=WRITERS, span=SPANS, stored=(Span.WHOLE, Span.ODD), reader=READERS)
-@pytest.mark.clmem(where=host_writes)
+@host_writable
 def test_stores_through_an_invalidating_map_are_kept(
     clmem_buffer: BufferFactory, layout: Layout, writer: Writer, span: Span, stored: Span, reader: Reader
 ) -> None:

@@ -5,8 +5,6 @@ import pytest
 from pytest_clmem.cases import (
     BOTH,
     COMMAND_WRITERS,
-    HOST_BITS,
-    KERNEL_BITS,
     LARGE,
     LAYOUTS,
     LAYOUTS_WITH_LARGE,
@@ -30,10 +28,10 @@ from pytest_clmem.cases import (
     draft,
     host_reads,
     rule,
+    storage_only,
+    uses_host,
     vary,
 )
-
-uses_host = pytest.mark.clmem(flags=MemFlag.USE_HOST_PTR)
 
 
 @rule("MAP-OK")
@@ -160,7 +158,7 @@ def test_host_backed_buffers_always_map(clmem_buffer: BufferFactory, layout: Lay
 
 @rule("MAP-FAIL-NULL")
 @vary(mistake=("offset", "size"), errcode=BOTH)
-@pytest.mark.clmem(without=KERNEL_BITS | HOST_BITS)
+@storage_only
 def test_failed_map_returns_null(clmem_buffer: BufferFactory, mistake: str, errcode: bool) -> None:
     """Mapping Buffer Objects: no pointer comes with an error."""
     buffer = clmem_buffer(PAGE)

@@ -1,11 +1,7 @@
 """Several maps at once, commands under a map, and the map count."""
 
-import pytest
-
 from pytest_clmem.cases import (
     BOTH,
-    HOST_BITS,
-    KERNEL_BITS,
     LAYOUTS,
     MAP_MODES,
     READERS,
@@ -22,13 +18,12 @@ from pytest_clmem.cases import (
     Span,
     Sub,
     Writer,
-    host_reads,
+    host_readable,
     rule,
+    storage_only,
     transfers,
     vary,
 )
-
-host_readable = pytest.mark.clmem(where=host_reads)
 
 
 @rule("MAP-MULTI-READ")
@@ -98,7 +93,7 @@ def test_disjoint_write_maps_each_take_effect(
 
 @rule("MAP-DISJOINT-WRITE")
 @vary(mode=WRITE_MODES)
-@pytest.mark.clmem(without=KERNEL_BITS | HOST_BITS)
+@storage_only
 def test_many_write_maps_are_live_together(clmem_buffer: BufferFactory, mode: MapFlag) -> None:
     """Accessing Mapped Regions of a Memory Object: no limit is set on their number."""
     buffer = clmem_buffer(written_by=Writer.KERNEL)

@@ -5,7 +5,6 @@ import pytest
 from pytest_clmem.cases import (
     COMMAND_WRITERS,
     HOST_BITS,
-    KERNEL_BITS,
     LAYOUTS,
     LAYOUTS_WITH_LARGE,
     PAGE,
@@ -26,6 +25,7 @@ from pytest_clmem.cases import (
     Writer,
     host_writes,
     rule,
+    storage_only,
     vary,
 )
 
@@ -128,7 +128,7 @@ def test_discarded_buffer_still_works(
 
 
 @rule("MIGRATE-UNDEFINED-REUSE")
-@pytest.mark.clmem(without=KERNEL_BITS | HOST_BITS)
+@storage_only
 def test_buffer_discarded_to_the_host_still_works(clmem_buffer: BufferFactory) -> None:
     """Migrating Memory Objects: both flags together."""
     buffer = clmem_buffer(written_by=Writer.KERNEL)

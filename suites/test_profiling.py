@@ -3,11 +3,7 @@
 import struct
 from itertools import pairwise
 
-import pytest
-
 from pytest_clmem.cases import (
-    HOST_BITS,
-    KERNEL_BITS,
     Buffer,
     BufferFactory,
     Case,
@@ -20,11 +16,11 @@ from pytest_clmem.cases import (
     draft,
     hold_up,
     rule,
+    storage_only,
     vary,
 )
 
 STAGES = (ProfilingInfo.QUEUED, ProfilingInfo.SUBMIT, ProfilingInfo.START, ProfilingInfo.END)
-storage_only = pytest.mark.clmem(without=KERNEL_BITS | HOST_BITS)
 
 
 def timestamp(event: Event, stage: ProfilingInfo) -> Operand:

@@ -7,6 +7,7 @@ import pytest
 from pytest_clmem.cases import (
     KERNEL_BITS,
     LAYOUTS,
+    PLAIN_OR_SUB,
     SHIFTS,
     Buffer,
     BufferFactory,
@@ -25,10 +26,10 @@ from pytest_clmem.cases import (
     loaded,
     rule,
     sub_buffer_draft,
+    uses_host,
     vary,
 )
 
-EITHER = (Sub.NONE, Sub.INSIDE)
 POINTER_SIZE = struct.calcsize("P")
 ANSWER_SIZES = {
     MemInfo.TYPE: 4,
@@ -57,7 +58,7 @@ def require_flags(buffer: Buffer) -> None:
 
 
 @rule("INFO-TYPE")
-@vary(sub=EITHER)
+@vary(sub=PLAIN_OR_SUB)
 def test_type_is_buffer(clmem_buffer: BufferFactory, sub: Sub) -> None:
     """Memory Object Queries."""
     require_answer(unused(clmem_buffer, sub), MemInfo.TYPE, "cl_uint", MemType.BUFFER, "CL_MEM_OBJECT_BUFFER")
@@ -97,7 +98,7 @@ def test_size_is_at_least_that_requested(clmem_buffer: BufferFactory, layout: La
 
 @rule("INFO-HOST-PTR")
 @vary(shift=SHIFTS, sub=tuple(Sub))
-@pytest.mark.clmem(flags=MemFlag.USE_HOST_PTR)
+@uses_host
 def test_host_pointer_is_that_given(clmem_buffer: BufferFactory, shift: int, sub: Sub) -> None:
     """Memory Object Queries: never the address of a hidden copy."""
     buffer = clmem_buffer(Layout(1001, shift, sub), written_by=Writer.COPY)
@@ -105,7 +106,7 @@ def test_host_pointer_is_that_given(clmem_buffer: BufferFactory, shift: int, sub
 
 
 @rule("INFO-HOST-PTR-NULL")
-@vary(sub=EITHER)
+@vary(sub=PLAIN_OR_SUB)
 @pytest.mark.clmem(without=MemFlag.USE_HOST_PTR)
 def test_host_pointer_is_otherwise_null(clmem_buffer: BufferFactory, sub: Sub) -> None:
     """Memory Object Queries: also once the buffer has storage."""
@@ -114,7 +115,7 @@ def test_host_pointer_is_otherwise_null(clmem_buffer: BufferFactory, sub: Sub) -
 
 
 @rule("INFO-CONTEXT")
-@vary(sub=EITHER)
+@vary(sub=PLAIN_OR_SUB)
 def test_context_is_the_creating_one(clmem_buffer: BufferFactory, clmem_case: Case, sub: Sub) -> None:
     """Memory Object Queries."""
     require_answer(unused(clmem_buffer, sub), MemInfo.CONTEXT, "uintptr_t", clmem_case.context.name, "its context")
@@ -138,7 +139,7 @@ def test_offset_is_the_origin(clmem_buffer: BufferFactory, shift: int, sub: Sub)
 
 
 @rule("INFO-REFCOUNT")
-@vary(sub=EITHER)
+@vary(sub=PLAIN_OR_SUB)
 def test_reference_count_can_be_queried(clmem_case: Case, sub: Sub) -> None:
     """Memory Object Queries: its value is not judged."""
     buffer = unused(clmem_case.buffer, sub)
@@ -147,7 +148,7 @@ def test_reference_count_can_be_queried(clmem_case: Case, sub: Sub) -> None:
 
 
 @rule("INFO-SVM")
-@vary(sub=EITHER)
+@vary(sub=PLAIN_OR_SUB)
 def test_ordinary_buffers_use_no_svm_pointer(clmem_buffer: BufferFactory, clmem_case: Case, sub: Sub) -> None:
     """Memory Object Queries: with system SVM, any host pointer may count as one."""
     buffer = unused(clmem_buffer, sub)
@@ -178,7 +179,7 @@ def test_property_list_comes_back(clmem_case: Case) -> None:
 
 
 @rule("INFO-SIZE-RET")
-@vary(query=tuple(ANSWER_SIZES), sub=EITHER)
+@vary(query=tuple(ANSWER_SIZES), sub=PLAIN_OR_SUB)
 @pytest.mark.clmem(min_version="1.1")
 def test_size_output_gives_the_answers_size(clmem_case: Case, query: MemInfo, sub: Sub) -> None:
     """Memory Object Queries: with no room for the answer, with too much, and with no output at all."""

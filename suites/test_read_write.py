@@ -1,14 +1,10 @@
 """Reading and writing ranges of a buffer."""
 
-import pytest
-
 from pytest_clmem.cases import (
     BOTH,
     COMMAND_WRITERS,
-    HOST_BITS,
     HUGE,
     HUGE_LAYOUTS,
-    KERNEL_BITS,
     LAYOUTS,
     LAYOUTS_WITH_LARGE,
     PAGE,
@@ -27,16 +23,15 @@ from pytest_clmem.cases import (
     Writer,
     draft,
     hold_up,
+    host_readable,
     host_reads,
+    host_writable,
     host_writes,
     rule,
+    storage_only,
     transfers,
     vary,
 )
-
-host_readable = pytest.mark.clmem(where=host_reads)
-host_writable = pytest.mark.clmem(where=host_writes)
-storage_only = pytest.mark.clmem(without=KERNEL_BITS | HOST_BITS)
 
 
 @rule("READ-DATA")

@@ -9,6 +9,7 @@ from pytest_clmem.cases import (
     WRITERS,
     Buffer,
     BufferFactory,
+    Case,
     Grid,
     HostData,
     Layout,
@@ -163,5 +164,16 @@ def test_interleaved_rectangles_of_one_buffer_do_not_overlap(
     origin = {"columns": (width + gap, 0, 0), "rows": (0, height + gap, 0), "slices": (0, 0, depth + gap)}[beside]
     low, high = Grid((0, 0, 0), 24, 24 * 8), Grid(origin, 24, 24 * 8)
     buffer = clmem_buffer(high.room(extent))
+    transfers.copy_rect(buffer, low if upward else high, buffer, high if upward else low, extent)
+    buffer.assert_contents()
+
+
+@rule("RECT-COPY-INTERLEAVED")
+@vary(counted_in=("bytes", "rows"), upward=BOTH)
+def test_origin_may_reach_past_its_own_dimension(clmem_case: Case, counted_in: str, upward: bool) -> None:
+    """Checking for Memory Copy Overlap: only the offset that an origin comes to matters."""
+    extent = 10, 2, 1
+    low, high = Grid((0, 0, 0), 24, 48), Grid((48, 0, 0) if counted_in == "bytes" else (0, 2, 0), 24, 48)
+    buffer = clmem_case.buffer(high.room(extent))
     transfers.copy_rect(buffer, low if upward else high, buffer, high if upward else low, extent)
     buffer.assert_contents()

@@ -33,6 +33,7 @@ from pytest_clmem.cases import (
     draft,
     host_reads,
     rule,
+    uses_host,
     vary,
 )
 
@@ -169,7 +170,7 @@ def test_sub_buffer_does_not_read_the_source_again(
 
 @rule("SUB-HOST-PTR")
 @vary(layout=SUB_LAYOUTS)
-@pytest.mark.clmem(flags=MemFlag.USE_HOST_PTR)
+@uses_host
 def test_host_pointer_moves_with_the_origin(clmem_buffer: BufferFactory, layout: Layout) -> None:
     """Creating Buffer Objects: the sub-buffer's storage is the parent's, from the origin on."""
     sub = clmem_buffer(layout)

@@ -4,10 +4,8 @@ import pytest
 
 from pytest_clmem.cases import (
     COMMAND_WRITERS,
-    HOST_BITS,
     HUGE,
     HUGE_LAYOUTS,
-    KERNEL_BITS,
     LAYOUTS,
     LAYOUTS_WITH_LARGE,
     MAP_MODES,
@@ -27,8 +25,9 @@ from pytest_clmem.cases import (
     Sub,
     Writer,
     hold_up,
-    host_reads,
+    host_readable,
     rule,
+    storage_only,
     vary,
 )
 
@@ -114,7 +113,7 @@ def test_stores_are_seen_from_another_device(
 
 @rule("UNMAP-VISIBLE")
 @vary(layout=HUGE_LAYOUTS)
-@pytest.mark.clmem(without=KERNEL_BITS | HOST_BITS)
+@storage_only
 def test_stores_to_a_huge_map_are_seen(clmem_buffer: BufferFactory, layout: Layout) -> None:
     """Unmapping Mapped Memory Objects: past the size at which drivers transfer in pieces."""
     buffer = clmem_buffer(layout, written_by=Writer.WRITE)
@@ -125,7 +124,7 @@ def test_stores_to_a_huge_map_are_seen(clmem_buffer: BufferFactory, layout: Layo
 
 @rule("UNMAP-READ-KEEPS")
 @vary(layout=LAYOUTS, writer=WRITERS, span=SPANS, then=COMMAND_WRITERS, reader=READERS)
-@pytest.mark.clmem(where=host_reads)
+@host_readable
 def test_read_map_changes_nothing(
     clmem_buffer: BufferFactory, layout: Layout, writer: Writer, span: Span, then: Writer, reader: Reader
 ) -> None:

@@ -28,7 +28,7 @@ FORMAT_VERSION = 1
 _LARGEST_FILE = 16 << 20
 _STATUSES = (*BROKEN, "warn")
 _DRIVER_KEYS = ("platform", "version", "type", "known")
-_ENTRY_KEYS = ("rule", "case", "except", "where", "status", "kind", "flaky", "reason")
+_ENTRY_KEYS = ("rule", "case", "except", "where", "status", "kind", "message", "flaky", "reason")
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Entry:
     where: Mapping[str, tuple[str, ...]]
     status: str
     kind: str
+    message: str  # a pattern for the summary
     flaky: bool
     reason: str
 
@@ -53,6 +54,8 @@ class Entry:
     def foresees(self, case: CaseResult) -> bool:
         if is_held_back(case):
             return self.status in ("crash", "timeout")
+        if not matches(self.message, case.summary):
+            return False
         return self.status == ("warn" if case.promoted else case.status) and self.kind in ("", case.kind)
 
     @cached_property
@@ -274,6 +277,7 @@ def _entry(table: _Table) -> Entry:
         where={axis: table.texts("where", allowed) for axis, allowed in values.get("where", {}).items()},
         status=table.text("status", choices=_STATUSES),
         kind=table.text("kind", "", get_args(FaultKind)),
+        message=table.text("message", "*"),
         flaky=values.get("flaky", False),
         reason=table.text("reason"),
     )

@@ -191,7 +191,7 @@ class Calls:
         if 0 in allowed:
             raise Refused(op, status, found)
         self.in_unknown_state |= not status
-        wanted = " or ".join(c_name(Code, code) for code in allowed)
+        wanted = " or ".join(c_name(Code, code) for code in allowed if code != UNWRITTEN)
         raise WrongCode(f"{op} gave {found}, not {wanted}", status)
 
 

@@ -93,6 +93,8 @@ class Draft:
                 raise Doubt(wrong.kind, f"{wrong.summary} (the specification can be read to allow that)") from None
             raise
         self.result = attempt.result
+        if self.op == Command.UNMAP.function:
+            self.case.abandon_objects()  # nothing says that the map is still live
 
     def must_be_refused(self) -> None:
         """For rules about what a refusal returns. Which code it has is another rule's matter."""

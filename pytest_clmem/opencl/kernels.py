@@ -8,6 +8,7 @@ from ctypes import byref, c_char_p, c_int32, c_size_t, c_uint32, c_void_p
 from pytest_clmem.model.constants import Code, c_name
 from pytest_clmem.model.contents import NOISE_PERIOD
 from pytest_clmem.model.errors import KernelsUnavailable
+from pytest_clmem.opencl.images.kernels import IMAGE_KERNELS
 from pytest_clmem.opencl.loader import c_function
 
 _BUILD_LOG = 0x1183
@@ -17,7 +18,7 @@ _BYTES = f"""\
 uint dawdle(uint rounds) {{
     volatile uint counter = 0;
     for (uint i = 0; i < rounds; i++) counter = counter + 1;
-    return counter - rounds;
+    return counter > rounds;
 }}
 
 #define FOR_MY_SHARE(i, job) \\
@@ -60,7 +61,7 @@ kernel void increment(global uint *data, uint2 job) {
 }
 """
 
-PROGRAMS: dict[str, str] = {"bytes": _BYTES, "timing": _TIMING}
+PROGRAMS: dict[str, str] = {"bytes": _BYTES, "timing": _TIMING, "images": IMAGE_KERNELS}
 
 COPY_KERNELS = {1: "copy_uchar", 4: "copy_uint", 16: "copy_uint4", 64: "copy_uint16"}  # by element size
 

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pytest_clmem.model.contents import NOISE_PERIOD, Runs
 from pytest_clmem.opencl.kernels import COPY_KERNELS
 from pytest_clmem.opencl.queues import Event, Queue
 
+if TYPE_CHECKING:
+    from pytest_clmem.opencl.case import Case
+
 Memory = tuple[str, Any]  # ("mem", a buffer's name), or ("svm" or "usm", a Pointer)
 
 SLOW_SECONDS = 0.001  # long enough for the host to enqueue several more commands
+_CPU_SHARE = 1 << 14  # elements for each work-item
 
 
 def store_by_kernel(queue: Queue, target: Memory, offset: int, runs: Runs, delay: int = 0) -> Event:
@@ -66,13 +70,24 @@ def _calibrate(like: Queue) -> int:
         overhead = min(seconds(0) for _ in range(4))
         delay = 64
         while (extra := min(seconds(delay), seconds(delay)) - overhead) < SLOW_SECONDS and delay < 1 << 26:
+            if not _stores_after(case, delay * 4 + _CPU_SHARE):
+                break
             delay *= 4
         return int(delay * SLOW_SECONDS / max(extra, SLOW_SECONDS)) + 1
+
+
+def _stores_after(case: Case, delay: int) -> bool:
+    """Some compilers cut a work-item's loops short, which is no matter for a memory suite to fail them on."""
+    block = case.host.allocate(8)
+    name = case.scratch_buffer(8, block)
+    store_by_kernel(case.default_queue, ("mem", name), 0, ((0, 8, 1, 0, 0, 0),), delay)
+    case.default_queue.enqueue("clEnqueueReadBuffer", name, True, 0, 8, block.at())
+    return bool(block.array.any())
 
 
 def _launch(
     queue: Queue, kernel: str, memory: tuple[Any, ...], job: tuple[int, int, int], seed: int, delay: int
 ) -> Event:
-    share = 1 << 16 if queue.case.device.type == "cpu" else 256
+    share = _CPU_SHARE if queue.case.device.type == "cpu" else 256
     arguments = (*memory, ("uints", (*job, share, seed, delay, 0, 0)))
     return queue.launch("bytes", kernel, arguments, (-(-job[2] // share),))

@@ -135,7 +135,9 @@ class _Checker:
         can_follow = self._can_follow(list(call.names_used()))
         pointers = call.pointer_arguments(self._handles) if can_follow else []
         for pointer, box, _, _ in pointers:
-            if box.end and (call.takes_effect or box.end <= _LARGEST_SUPPLIABLE):
+            # The driver knows the size of shared memory, so with that a call may be meant to be refused.
+            is_suppliable = box.end <= _LARGEST_SUPPLIABLE and not self._handles.place(pointer).area.allocation
+            if box.end and (call.takes_effect or is_suppliable):
                 self._check_room(pointer, box.start, box.end)
         if can_follow and call.takes_effect:
             self._carry_out(call, pointers)

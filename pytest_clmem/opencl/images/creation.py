@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from ctypes import byref, c_uint32
 
 import pyopencl as cl
 
@@ -20,6 +20,7 @@ from pytest_clmem.opencl.images.storage import Storage
 
 _DEFAULT = ImageLayout()
 _VALID = frozenset(VALID_FLAGS)
+_PITCH_ALIGNMENT, _BASE_ADDRESS_ALIGNMENT = 0x104A, 0x104B
 _SPARE = 64  # bytes of a buffer past the end of its image
 _LIMITS = {
     ImageType.IMAGE1D: ("image2d_max_width",),
@@ -68,7 +69,8 @@ def image_over_buffer(
     name, width = case.calls.new_name("image"), layout.in_bytes(layout.extent)[0]
     needs_pitch = is_2d and (layout.padding is not Padding.NONE or pitches[0] != width)
     description = layout.description(pitches if needs_pitch else (0, 0), buffer.name)
-    _create(case, name, image_flags, layout, description, None)
+    with case.only_warn("a sub-buffer may not count as a buffer here", when=sub is not Sub.NONE):
+        _create(case, name, image_flags, layout, description, None)
     if is_2d and pitches[0] > width:
         # What becomes of the bytes between the rows is left open.
         rows = storage.rows(Patch.WHOLE.within(layout.extent))
@@ -100,10 +102,16 @@ def _create(case: Case, name: str, flags: int, layout: ImageLayout, description:
 def _pitch_alignment(case: Case, layout: ImageLayout, flags: int) -> int:
     if not case.device.has("image-from-buffer"):
         raise Unsupported(CAPABILITIES["image-from-buffer"])
-    device: Any = case.rig.device  # its stubs lack these queries
-    if flags & MemFlag.USE_HOST_PTR and device.image_base_address_alignment * layout.format.size > PAGE:
+    if flags & MemFlag.USE_HOST_PTR and _pixels(case, _BASE_ADDRESS_ALIGNMENT) * layout.format.size > PAGE:
         raise Unsupported("2D images over page-aligned host memory")
-    return max(int(device.image_pitch_alignment), 1)
+    return _pixels(case, _PITCH_ALIGNMENT)
+
+
+def _pixels(case: Case, query: int) -> int:
+    answer = c_uint32()
+    if case.rig.function("clGetDeviceInfo")(case.rig.device.int_ptr, query, 4, byref(answer), None):
+        raise Unsupported("the alignments for 2D images over buffers, which the device does not report")
+    return max(answer.value, 1)
 
 
 def _demand(case: Case, layout: ImageLayout, flags: int) -> None:

@@ -12,6 +12,7 @@ from pytest_clmem.model.constants import MapFlag
 from pytest_clmem.model.errors import IllegalUse
 from pytest_clmem.model.flags import host_reads, map_label
 from pytest_clmem.model.pixels import Box, ImageType, Patch
+from pytest_clmem.model.record import Operand, Pointer
 from pytest_clmem.opencl.host import address_of, loaded
 from pytest_clmem.opencl.queues import Event, Queue
 from pytest_clmem.opencl.views import Mapped
@@ -54,10 +55,17 @@ class ImageView(Mapped):
         if not host_reads(self.image.flags):
             return
         self._check_pitches()
+        self._compare(self.at(), self.row_pitch, self.slice_pitch, f"seen through a {map_label(self.mode)} map")
+
+    def assert_current_at_host_pointer(self) -> None:
+        storage = self.image.storage
+        first = self.image.host_pointer(storage.rows(self.box)[0] - storage.origin)
+        self._compare(first, *storage.pitches, "at the host pointer, under a map")
+
+    def _compare(self, first: Pointer, row_pitch: Operand, slice_pitch: Operand, what: str) -> None:
         host, storage = self._case.host, self.image.storage
         packed = host.allocate(self.image.layout.packed_size(self.box.extent)).at()
-        host.move_rows("gather", packed, self.at(), self._shape, self.row_pitch, self.slice_pitch)
-        what = f"seen through a {map_label(self.mode)} map"
+        host.move_rows("gather", packed, first, self._shape, row_pitch, slice_pitch)
         host.check(packed, storage.packed(self.box), what, storage.whereabouts(self.image.name, self.box))
 
     def store_fresh_bytes(self, *, partly: bool = False) -> None:

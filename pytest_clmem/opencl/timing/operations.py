@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Protocol
 
 from pytest_clmem.model.constants import MapFlag, MigrateFlag
@@ -153,4 +154,12 @@ class Migrate(_OnBuffer):
         return self.buffer.add_migration(Script(self.queue), 0).finish()
 
 
-COMMANDS = {"write": Write, "read": Read, "map": Map, "unmap": Unmap, "copy": Copy, "fill": Fill, "migrate": Migrate}
+COMMANDS: dict[str, Callable[[Queue, Timing], Operation]] = {
+    "write": Write,
+    "read": Read,
+    "map": Map,
+    "unmap": Unmap,
+    "copy": Copy,
+    "fill": Fill,
+    "migrate": Migrate,
+}
