@@ -32,6 +32,8 @@ from pytest_clmem.cases import (
 
 POINTER_SIZE = struct.calcsize("P")
 ANSWER_SIZES = {
+    MemInfo.MAP_COUNT: 4,
+    MemInfo.REFERENCE_COUNT: 4,
     MemInfo.TYPE: 4,
     MemInfo.FLAGS: 8,
     MemInfo.SIZE: POINTER_SIZE,

@@ -35,15 +35,15 @@ from pytest_clmem.cases import (
 
 
 @rule("READ-DATA")
-@vary(depth=2, layout=LAYOUTS_WITH_LARGE, writer=WRITERS, span=SPANS)
+@vary(depth=2, layout=LAYOUTS_WITH_LARGE, writer=WRITERS, span=SPANS, blocking=BOTH)
 @host_readable
 def test_read_delivers_its_range_and_changes_nothing_else(
-    clmem_buffer: BufferFactory, layout: Layout, writer: Writer, span: Span
+    clmem_buffer: BufferFactory, layout: Layout, writer: Writer, span: Span, blocking: bool
 ) -> None:
     """Reading, Writing and Copying Buffer Objects."""
     buffer = clmem_buffer(layout, written_by=writer)
     target = HostData(buffer.case, buffer.region(span).size)
-    transfers.read_into(buffer, span, target)
+    transfers.read_into(buffer, span, target, blocking=blocking).wait()
     target.assert_contents()
     buffer.assert_contents()
 

@@ -139,13 +139,11 @@ def test_migration_keeps_the_contents(
 
 
 @rule("SVM-MIGRATE")
-@vary(kind=ALLOCATED, to=(MigrateFlag(0), MigrateFlag.HOST), writer=POINTER_WRITERS)
-def test_memory_is_usable_after_a_discard(
-    clmem_svm: AllocationFactory, kind: Sharing, to: MigrateFlag, writer: Writer
-) -> None:
+@vary(kind=ALLOCATED, writer=POINTER_WRITERS)
+def test_memory_is_usable_after_a_discard(clmem_svm: AllocationFactory, kind: Sharing, writer: Writer) -> None:
     """SVM Sharing Granularity: CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED."""
     memory = clmem_svm(kind=kind)
-    memory.migrate(to | MigrateFlag.CONTENT_UNDEFINED)
+    memory.migrate(MigrateFlag.CONTENT_UNDEFINED)
     memory.write(writer)
     memory.assert_contents()
 

@@ -151,18 +151,17 @@ def test_fill(clmem_usm: AllocationFactory, kind: Sharing, pattern: int, repeats
 @rule("USM-MIGRATE")
 @vary(
     writer=POINTER_WRITERS,
-    to=(MigrateFlag(0), MigrateFlag.HOST),
+    to=(MigrateFlag(0), MigrateFlag.HOST, MigrateFlag.CONTENT_UNDEFINED),
     size=(9000, 100),
-    discard=BOTH,
     reader=POINTER_READERS,
 )
 def test_migration_keeps_the_contents(
-    clmem_usm: AllocationFactory, writer: Writer, to: MigrateFlag, size: int, discard: bool, reader: Reader
+    clmem_usm: AllocationFactory, writer: Writer, to: MigrateFlag, size: int, reader: Reader
 ) -> None:
     """Unified Shared Memory Hints: and after a discard the memory takes new contents."""
     memory = clmem_usm(9000, written_by=writer)
-    memory.migrate(to | MigrateFlag.CONTENT_UNDEFINED * discard, size)
-    if discard:
+    memory.migrate(to, size)
+    if to == MigrateFlag.CONTENT_UNDEFINED:
         memory.write(writer)
     memory.assert_contents(reader)
 

@@ -90,6 +90,7 @@ cl_int submit_migration(struct request *request, const struct transfer *ranges, 
 #define MIGRATION_FLAGS (CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)
 
 /* maps.c */
+bool is_in_latest_map(uintptr_t address);
 bool are_map_flags(cl_map_flags flags);
 bool overlaps_write_map(const struct transfer *to_host);
 cl_int submit_map(struct request *request, struct transfer *to_host);

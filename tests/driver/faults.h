@@ -63,7 +63,7 @@ enum {
 struct facts {
     cl_command_type call;
     cl_bitfield mode; /* map or migration flags, or the name of a query */
-    bool blocking, out_of_order, other_thread, no_errcode, default_pitch, same_memory;
+    bool blocking, out_of_order, other_thread, no_errcode, default_pitch, same_memory, mapped_pointer;
     unsigned waits, index; /* the wait list's length; the position in a list */
     /* The memory object */
     enum memory_kind kind;

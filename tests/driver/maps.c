@@ -4,6 +4,12 @@
 /* What a staged image map adds to each row, in pixels, and to each slice, in rows. */
 enum { ROW_PADDING = 3, SLICE_PADDING = 1 };
 
+static const struct mapping *latest;
+
+bool is_in_latest_map(uintptr_t address) {
+    return latest && address - (uintptr_t)latest->to_host.to.host < latest->to_host.region[0];
+}
+
 bool are_map_flags(cl_map_flags flags) {
     return flags <= CL_MAP_WRITE_INVALIDATE_REGION;
 }
@@ -61,6 +67,8 @@ static void leave_mapping(cl_event command) {
     while (*link != mapping)
         link = &(*link)->next;
     *link = mapping->next;
+    if (latest == mapping)
+        latest = NULL;
     free(mapping->staging);
     free(mapping);
 }
@@ -109,7 +117,7 @@ cl_int submit_map(struct request *request, struct transfer *to_host) {
     to_host->to = mapping->to_host.to = choose_address(mapping, facts);
     while (*link)
         link = &(*link)->next;
-    *link = mapping;
+    latest = *link = mapping;
     mem->map_count++;
     scribble_early(mapping);
     return submit(request, new_mapping_command(request, mapping, run_map));

@@ -4,9 +4,36 @@
 #include <signal.h>
 #include <unistd.h>
 
+#define CONCURRENT_ACCESS CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL
 #define USM_EXTENSION "cl_intel_unified_shared_memory"
 
+/* Some drivers answer for a context of sub-devices with their parent, so the lists are kept here. Newest first. */
+static struct known_context {
+    struct known_context *next;
+    cl_context context;
+    struct devices devices;
+} *known_contexts;
+
+static cl_context create_context(const cl_context_properties *properties, cl_uint count, const cl_device_id *ids,
+                                 void (*notify)(const char *, const void *, size_t, void *), void *user_data,
+                                 cl_int *errcode) {
+    cl_context context = beneath.clCreateContext(properties, count, ids, notify, user_data, errcode);
+    if (context && count <= MAX_DEVICES) {
+        struct known_context *known = zeroed(sizeof *known);
+        *known = (struct known_context){NULL, context, {.count = count}};
+        memcpy(known->devices.ids, ids, count * sizeof *ids);
+        known->next = __atomic_load_n(&known_contexts, __ATOMIC_ACQUIRE);
+        while (!__atomic_compare_exchange_n(&known_contexts, &known->next, known, true, __ATOMIC_RELEASE,
+                                            __ATOMIC_ACQUIRE))
+            ;
+    }
+    return context;
+}
+
 struct devices devices_of(cl_context context) {
+    for (const struct known_context *known = known_contexts; known; known = known->next)
+        if (known->context == context)
+            return known->devices;
     struct devices devices;
     size_t size;
     if (beneath.clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof devices.ids, devices.ids, &size))
@@ -20,6 +47,10 @@ static bool is_first_device(cl_device_id device) {
     cl_device_id first;
     beneath.clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
     beneath.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &first, NULL);
+    /* Of sub-devices, the first of a context counts as the first. */
+    for (const struct known_context *known = known_contexts; known; known = known->next)
+        if (known->devices.count > 1 && known->devices.ids[0] == device)
+            return true;
     return device == first;
 }
 
@@ -110,6 +141,8 @@ static cl_int get_device_info(cl_device_id device, cl_device_info name, QUERY_PA
     case CL_DEVICE_EXTENSIONS_WITH_VERSION: return list_extensions(device, facts, QUERY_ARGUMENTS);
     case CL_DEVICE_MEM_BASE_ADDR_ALIGN: return ANSWER(cl_uint, base_alignment(device) * 8);
     case CL_DEVICE_HOST_UNIFIED_MEMORY: return ANSWER(cl_bool, !modes.separate);
+    case CL_DEVICE_QUEUE_PROPERTIES:
+        return ANSWER(cl_bitfield, CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     case CL_DEVICE_PROFILING_TIMER_RESOLUTION: return ANSWER(size_t, 1);
     case CL_DEVICE_SVM_CAPABILITIES: return ANSWER(cl_bitfield, svm_capabilities(device));
     case CL_DEVICE_IMAGE2D_MAX_WIDTH: return ANSWER(size_t, image_width_limit(device));
@@ -119,7 +152,7 @@ static cl_int get_device_info(cl_device_id device, cl_device_info name, QUERY_PA
     case CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL:
     case CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL:
     case CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL:
-        return ANSWER(cl_bitfield, modes.minimal ? 0 : CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL);
+        return ANSWER(cl_bitfield, modes.minimal ? 0 : CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL | CONCURRENT_ACCESS);
     case CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL: return ANSWER(cl_bitfield, 0);
     default: return beneath.clGetDeviceInfo(device, name, QUERY_ARGUMENTS);
     }
@@ -141,6 +174,7 @@ static cl_program create_broken_program(cl_context context, cl_uint count, const
 void install_platform(cl_icd_dispatch *table) {
     table->clGetPlatformIDs = list_platforms;
     table->clGetPlatformInfo = get_platform_info;
+    table->clCreateContext = create_context;
     table->clGetDeviceInfo = get_device_info;
     table->clGetExtensionFunctionAddressForPlatform = get_function;
     if (modes.no_compiler)

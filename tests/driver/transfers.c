@@ -8,6 +8,7 @@ void describe_transfer(struct facts *facts, const struct transfer *transfer) {
         describe(facts, inside->mem);
     facts->offset = inside->offset;
     facts->pointer = (uintptr_t)other->host + other->offset;
+    facts->mapped_pointer = is_in_latest_map(facts->pointer);
     facts->same_memory = inside->mem == other->mem;
     facts->size = transfer->region[0];
     facts->rows = transfer->region[1];
