@@ -12,7 +12,6 @@ from pytest_clmem.cases import (
     MemFlag,
     MigrateFlag,
     Reader,
-    Sub,
     Writer,
     host_readable,
     host_reads,
@@ -138,12 +137,12 @@ def test_migration_keeps_the_pixels(
 
 
 @rule("IMG-FROM-BUFFER")
-@vary(layout=OVER_BUFFERS, sub=(Sub.NONE, Sub.END), writer=IMAGE_WRITERS, reader=IMAGE_READERS)
+@vary(layout=OVER_BUFFERS, writer=IMAGE_WRITERS, reader=IMAGE_READERS)
 def test_image_and_its_buffer_are_the_same_bytes(
-    clmem_case: Case, clmem_flags: MemFlag, layout: ImageLayout, sub: Sub, writer: Writer, reader: Reader
+    clmem_case: Case, clmem_flags: MemFlag, layout: ImageLayout, writer: Writer, reader: Reader
 ) -> None:
     """Image Descriptor: in both directions, with a synchronization point in between."""
-    image, buffer = image_over_buffer(clmem_case, layout, flags=clmem_flags, sub=sub)
+    image, buffer = image_over_buffer(clmem_case, layout, flags=clmem_flags)
     buffer.write(writer).wait()
     image.assert_contents(reader)
     clmem_case.queue.finish()

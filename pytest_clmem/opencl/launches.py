@@ -70,19 +70,19 @@ def _calibrate(like: Queue) -> int:
         overhead = min(seconds(0) for _ in range(4))
         delay = 64
         while (extra := min(seconds(delay), seconds(delay)) - overhead) < SLOW_SECONDS and delay < 1 << 26:
-            if not _stores_after(case, delay * 4 + _CPU_SHARE):
+            # Some compilers cut a work-item's loops short, which is no matter for a memory suite to fail them on.
+            if _stored_after(case, delay * 4 + 2 * _CPU_SHARE) != _stored_after(case, 0):
                 break
             delay *= 4
         return int(delay * SLOW_SECONDS / max(extra, SLOW_SECONDS)) + 1
 
 
-def _stores_after(case: Case, delay: int) -> bool:
-    """Some compilers cut a work-item's loops short, which is no matter for a memory suite to fail them on."""
+def _stored_after(case: Case, delay: int) -> bytes:
     block = case.host.allocate(8)
     name = case.scratch_buffer(8, block)
     store_by_kernel(case.default_queue, ("mem", name), 0, ((0, 8, 1, 0, 0, 0),), delay)
     case.default_queue.enqueue("clEnqueueReadBuffer", name, True, 0, 8, block.at())
-    return bool(block.array.any())
+    return block.array.tobytes()
 
 
 def _launch(

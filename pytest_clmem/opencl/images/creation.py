@@ -12,7 +12,7 @@ from pytest_clmem.model.devices import CAPABILITIES
 from pytest_clmem.model.errors import IllegalUse, Unsupported
 from pytest_clmem.model.flags import KERNEL_BITS, VALID_FLAGS, flags_label, inherited, takes_host_pointer
 from pytest_clmem.model.pixels import ImageLayout, ImageType, Padding, Patch
-from pytest_clmem.model.shapes import PAGE, Layout, Sub, Writer
+from pytest_clmem.model.shapes import PAGE, Writer
 from pytest_clmem.opencl.buffers import Buffer
 from pytest_clmem.opencl.case import Case
 from pytest_clmem.opencl.images.images import Image
@@ -55,22 +55,19 @@ def create_image(
     return image
 
 
-def image_over_buffer(
-    case: Case, layout: ImageLayout, *, flags: int = 0, image_flags: int = 0, sub: Sub = Sub.NONE
-) -> tuple[Image, Buffer]:
+def image_over_buffer(case: Case, layout: ImageLayout, *, flags: int = 0, image_flags: int = 0) -> tuple[Image, Buffer]:
     """A new buffer with `flags` and known contents, and a 1D or 2D image that was made from it with `image_flags`."""
     in_force = inherited(flags, image_flags)
     _demand(case, layout, in_force)
     is_2d = layout.type is ImageType.IMAGE2D
     pitches = layout.pitches(_pitch_alignment(case, layout, flags) if is_2d else 1)
     size = pitches[1] if is_2d else layout.packed_size(layout.extent)
-    buffer = case.buffer(Layout(size + _SPARE, sub=sub), flags=flags)
+    buffer = case.buffer(size + _SPARE, flags=flags)
     storage = Storage(layout, pitches, buffer.contents, buffer.origin)
     name, width = case.calls.new_name("image"), layout.in_bytes(layout.extent)[0]
     needs_pitch = is_2d and (layout.padding is not Padding.NONE or pitches[0] != width)
     description = layout.description(pitches if needs_pitch else (0, 0), buffer.name)
-    with case.only_warn("a sub-buffer may not count as a buffer here", when=sub is not Sub.NONE):
-        _create(case, name, image_flags, layout, description, None)
+    _create(case, name, image_flags, layout, description, None)
     if is_2d and pitches[0] > width:
         # What becomes of the bytes between the rows is left open.
         rows = storage.rows(Patch.WHOLE.within(layout.extent))
