@@ -38,9 +38,7 @@ def main() -> int:
     stopwatch = Stopwatch()
     timed = median(stopwatch.time(Script(case.default_queue).finish()).wall for _ in range(CALLS))
     bare = bare_seconds(case)
-    print(
-        f"{case.device.label}: bare {bare * 1e6:.2f} µs, as timed {timed * 1e6:.2f} µs: {(timed - bare) * 1e6:.2f} µs added"
-    )
+    print(f"{case.device.label}: bare {bare * 1e6:.2f} µs, timed {timed * 1e6:.2f} µs: {(timed - bare) * 1e6:.2f} more")
     return int(timed - bare > MOST_SECONDS)
 
 

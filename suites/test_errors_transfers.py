@@ -127,7 +127,7 @@ def test_slice_pitch_that_fits_no_slice(clmem_case: Case, command: Command, side
     rectangle = draft(command, clmem_case.buffer(256)).but(**{sides(command)[side] + "slice_pitch": pitch})
     unclear = mistake != "both" and command is not Command.COPY_RECT and clmem_case.device.version < SETTLED
     with clmem_case.only_warn("before 3.1, the pitch had to be both short and ragged", when=unclear):
-        rectangle.must_fail(Code.INVALID_VALUE, harmless=True)
+        rectangle.must_fail(Code.INVALID_VALUE)
 
 
 @rule("ERR-RECT-SAME-PITCH")

@@ -1,5 +1,6 @@
 """User events, event callbacks, event queries and host threads."""
 
+from collections.abc import Callable
 from functools import partial
 
 import pytest
@@ -17,6 +18,7 @@ from pytest_clmem.cases import (
     Command,
     Event,
     EventInfo,
+    MapFlag,
     Operand,
     Progress,
     Queue,
@@ -29,6 +31,18 @@ from pytest_clmem.cases import (
     storage_only,
     vary,
 )
+from pytest_clmem.image_cases import create_image
+from pytest_clmem.shared_cases import AllocationFactory, PointerCommand, pointer_draft
+
+
+def assert_held_back(case: Case, enqueue: Callable[[Queue], Event]) -> None:
+    gate = case.user_event()
+    event = enqueue(case.queue.after(gate))
+    case.host.pause(0.001)
+    case.host.require(event.status(), ">", Progress.RUNNING, "the command has not started", "ordering")
+    gate.set()
+    event.wait()
+    case.host.require(event.status(), "==", Progress.COMPLETE, "the command is complete", "ordering")
 
 
 @rule("SYNC-USER-EVENT", timeout=10)
@@ -36,13 +50,24 @@ from pytest_clmem.cases import (
 @storage_only
 def test_command_waits_for_a_user_event(clmem_buffer: BufferFactory, clmem_case: Case, command: Command) -> None:
     """Creating, Waiting for, and Releasing Event Objects: and goes ahead once that is set."""
-    waiting, gate, host = draft(command, clmem_buffer(256)), clmem_case.user_event(), clmem_case.host
-    event = waiting.enqueue(clmem_case.queue.after(gate))
-    host.pause(0.001)
-    host.require(event.status(), ">", Progress.RUNNING, "the command has not started", "ordering")
-    gate.set()
-    event.wait()
-    host.require(event.status(), "==", Progress.COMPLETE, "the command is complete", "ordering")
+    assert_held_back(clmem_case, draft(command, clmem_buffer(256)).enqueue)
+
+
+@rule("SYNC-USER-EVENT", timeout=10)
+@vary(command=(PointerCommand.SVM_MEMCPY, PointerCommand.SVM_FILL, PointerCommand.SVM_MIGRATE))
+def test_svm_command_waits_for_a_user_event(
+    clmem_svm: AllocationFactory, clmem_case: Case, command: PointerCommand
+) -> None:
+    """Creating, Waiting for, and Releasing Event Objects."""
+    assert_held_back(clmem_case, pointer_draft(clmem_case, command, clmem_svm().at()).enqueue)
+
+
+@rule("SYNC-USER-EVENT", timeout=10)
+@pytest.mark.clmem(requires="images", min_version="1.2")
+def test_image_map_waits_for_a_user_event(clmem_case: Case) -> None:
+    """Creating, Waiting for, and Releasing Event Objects."""
+    image = create_image(clmem_case)
+    assert_held_back(clmem_case, lambda queue: image.map(MapFlag.READ, on=queue, blocking=False).event)
 
 
 @rule("SYNC-USER-EVENT", timeout=10)
@@ -150,15 +175,17 @@ def test_event_names_its_queue_and_context(clmem_buffer: BufferFactory, clmem_ca
 
 
 @rule("EVENT-COMPLETE")
-@vary(command=tuple(Command), by=("wait", "finish"))
+@vary(command=tuple(Command), by=("wait", "finish"), flushed=BOTH)
 @storage_only
 def test_status_is_complete_after_a_wait(
-    clmem_buffer: BufferFactory, clmem_case: Case, command: Command, by: str
+    clmem_buffer: BufferFactory, clmem_case: Case, command: Command, by: str, flushed: bool
 ) -> None:
     """Creating, Waiting for, and Releasing Event Objects."""
     waiting = draft(command, clmem_buffer(256))
     hold_up(clmem_case.default_queue)
     event = waiting.enqueue(clmem_case.queue)
+    if flushed:
+        clmem_case.queue.flush()
     (event.wait if by == "wait" else clmem_case.queue.finish)()
     clmem_case.host.require(event.status(), "==", Progress.COMPLETE, "the command is complete", "ordering")
 
