@@ -96,10 +96,9 @@ def test_create_with_no_size(clmem_case: Case, clmem_flags: MemFlag) -> None:
 @rule("ERR-CREATE-SIZE-MAX")
 @vary(size=("limit+1", "half-range", "size-max"))
 def test_create_above_the_allocation_limit(clmem_case: Case, size: str) -> None:
-    """Creating Buffer Objects: the largest size wraps around if it is rounded up. Nor is there room for it."""
+    """Creating Buffer Objects: the largest size wraps around if it is rounded up."""
     sizes = {"limit+1": clmem_case.device.max_alloc + 1, "half-range": SIZE_MAX // 2 + 1, "size-max": SIZE_MAX}
-    no_room = () if size == "limit+1" else (Code.MEM_OBJECT_ALLOCATION_FAILURE, Code.OUT_OF_HOST_MEMORY)
-    buffer_draft(clmem_case).but(size=sizes[size]).must_fail(Code.INVALID_BUFFER_SIZE, *no_room)
+    buffer_draft(clmem_case).but(size=sizes[size]).must_fail(Code.INVALID_BUFFER_SIZE)
 
 
 @rule("ERR-CREATE-PTR-MISSING")

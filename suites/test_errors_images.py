@@ -13,6 +13,7 @@ from pytest_clmem.cases import (
     Code,
     Draft,
     MapFlag,
+    Writer,
     may_map,
     rule,
     vary,
@@ -39,7 +40,7 @@ def map_draft(image: Image) -> Draft:
 @vary(type=IMAGE_TYPES, mistake=("no-origin", "no-region", "empty", "too-wide", "shifted", "too-deep", "flags"))
 def test_image_map_with_a_bad_value(clmem_case: Case, type: ImageType, mistake: str) -> None:
     """Mapping Image Objects."""
-    image = create_image(clmem_case, ImageLayout(type))
+    image = create_image(clmem_case, ImageLayout(type), written_by=Writer.CREATION)
     width, height, depth = image.layout.extent
     changes: dict[str, dict[str, Any]] = {
         "no-origin": {"origin": None},
@@ -58,7 +59,8 @@ def test_image_map_with_a_bad_value(clmem_case: Case, type: ImageType, mistake: 
 def test_image_map_without_its_last_pitch(clmem_case: Case, type: ImageType) -> None:
     """Mapping Image Objects."""
     missing: dict[str, Any] = {"slice_pitch" if type.has_slices else "row_pitch": None}
-    map_draft(create_image(clmem_case, ImageLayout(type))).but(**missing).must_fail(Code.INVALID_VALUE, harmless=True)
+    image = create_image(clmem_case, ImageLayout(type), written_by=Writer.CREATION)
+    map_draft(image).but(**missing).must_fail(Code.INVALID_VALUE, harmless=True)
 
 
 @rule("ERR-IMG-MAP-OPERATION")

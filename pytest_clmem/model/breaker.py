@@ -16,7 +16,8 @@ from pytest_clmem.model.record import Step
 from pytest_clmem.model.signatures import SIGNATURES
 
 _EVIDENCE = 3  # crashes that must agree on a value before it is taken for part of the cause
-_PER_TEST = 8  # after so many, stopping at the fatal call has not helped
+_PER_TEST = 6  # after so many, every case of the test stops at the fatal call
+_MOST_PER_TEST = 10  # after so many, that has not helped
 _PER_FAULT = 60  # after so many, even tests that have not crashed stop at the fatal call
 _HANG_COST = 6  # in crashes
 _IN_A_ROW = 120  # with no case surviving between them
@@ -67,19 +68,17 @@ class Breaker:
         self._faults: dict[str, _Fault] = {}
         self._in_test: Counter[str] = Counter()
         self._expected: dict[str, str] = {}
-        self._expected_cost = 0
         self._in_a_row = 0
 
     def survived(self) -> None:
         self._in_a_row = 0
 
     def died(self, test: str, facets: Facets, summary: str, fatal: Step | None, *, hung: bool, expected: bool) -> None:
-        """`fatal` is the call that never returned. `expected` says that the baseline knows of this."""
+        """`fatal` is the call that never returned. `expected` says that the baseline is sure of this."""
         cost = _HANG_COST if hung else 1
         reason = f"held back, as cases like it {'hang' if hung else 'crash'}: {summary}"
         if expected:
             self._expected[test] = reason
-            self._expected_cost += cost
             return
         self._in_a_row += cost
         self._in_test[test] += 1
@@ -97,29 +96,33 @@ class Breaker:
     def is_quiet(self) -> bool:
         return not (self._faults or self._expected)
 
-    def bars(self, test: str, facets: Facets, *, expected: bool, unproven: bool = False) -> list[Bar]:
-        """What a case must not do. `unproven` says that the baseline only thinks a crash possible."""
+    def bars(self, test: str, facets: Facets, *, expected: bool) -> list[Bar]:
+        """What a case must not do."""
         if expected and test in self._expected:
             return [Bar(self._expected[test])]
-        if unproven and self._expected_cost >= _PER_FAULT:
-            return [Bar(next(iter(self._expected.values())))]
         if self._in_a_row >= _IN_A_ROW:
             return [Bar("held back, as the device kept crashing")]
-        worn_out = self._in_test[test] >= _PER_TEST
+        crashes = self._in_test[test]
         bars = []
         for fault in self._faults.values():
             shared, traits = fault.common
-            is_proven = fault.tests[test] and (fault.count >= _EVIDENCE or worn_out)
-            is_wide = fault.op and fault.cost >= _PER_FAULT
-            if (is_proven or is_wide) and all(facets.get(axis, value) == value for axis, value in shared.items()):
-                bars.append(Bar(fault.reason, "" if worn_out else fault.op, traits))
+            is_here, is_wide = fault.tests[test] > 0, bool(fault.op) and fault.cost >= _PER_FAULT
+            is_alike = all(facets.get(axis, value) == value for axis, value in shared.items())
+            if is_here and crashes >= _MOST_PER_TEST:
+                bars.append(Bar(fault.reason))
+            elif (is_alike and (is_wide or (is_here and fault.count >= _EVIDENCE))) or (
+                is_here and fault.op and crashes >= _PER_TEST
+            ):
+                bars.append(Bar(fault.reason, fault.op, traits))
         return bars
 
 
 def _traits(op: str, args: Any) -> dict[str, Any]:
     """A call's numbers, and which kind of object each name stands for."""
-    return {
-        name: value.rstrip("0123456789") if isinstance(value, str) else value
-        for name, value in zip(SIGNATURES[op].names, args, strict=True)
-        if isinstance(value, int | str)
-    }
+    traits: dict[str, Any] = {}
+    for name, kind, value in zip(SIGNATURES[op].names, SIGNATURES[op].kinds, args, strict=True):
+        if kind == "mems" and value:
+            traits[name] = any(str(each).startswith("sub") for each in value)
+        elif isinstance(value, int | str):
+            traits[name] = value.rstrip("0123456789") if isinstance(value, str) else value
+    return traits

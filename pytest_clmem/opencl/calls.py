@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from pytest_clmem.model.breaker import Bar
 from pytest_clmem.model.constants import RESOURCE_CODES, Code, c_name
-from pytest_clmem.model.errors import HeldBack, Inconclusive, Violation
+from pytest_clmem.model.errors import Doubt, HeldBack, Inconclusive, Violation
 from pytest_clmem.model.journal import Journal
 from pytest_clmem.model.record import Pointer
 from pytest_clmem.model.signatures import SIGNATURES
@@ -155,7 +155,7 @@ class Calls:
         event: str | None,
     ) -> None:
         with bench.kernel_lock:
-            handle = bench.kernel(program, kernel)
+            handle = bench.kernel(program, kernel, arguments)
             place = self.note("launch", queue, program, kernel, arguments, global_size, wait, event)
             for index, argument in enumerate(arguments):
                 if status := self.set_argument(handle, index, argument[0], argument[1]):
@@ -186,12 +186,14 @@ class Calls:
 
     def _object_to(self, op: str, status: int, allowed: tuple[int, ...]) -> NoReturn:
         found = "no code" if status == UNWRITTEN else c_name(Code, status)
-        if status in RESOURCE_CODES:
+        if status in RESOURCE_CODES and 0 in allowed:
             raise Inconclusive(f"{op} ran out of resources ({found}).")
         if 0 in allowed:
             raise Refused(op, status, found)
         self.in_unknown_state |= not status
         wanted = " or ".join(c_name(Code, code) for code in allowed if code != UNWRITTEN)
+        if status in RESOURCE_CODES:
+            raise Doubt("error-code", f"{op} gave {found}, not {wanted} (it may have run out of resources first)")
         raise WrongCode(f"{op} gave {found}, not {wanted}", status)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
@@ -29,12 +29,14 @@ class Bench:
         self.alignment = max(self.alignments)  # an origin that suits them all
         self.kernel_lock = threading.Lock()  # threads may not set one kernel's arguments together
         self._programs: dict[str, int | KernelsUnavailable] = {}
-        self._kernels: dict[tuple[str, str], int] = {}
+        self._kernels: dict[tuple[str, ...], int] = {}
 
-    def kernel(self, program: str, name: str) -> int:
-        if (program, name) not in self._kernels:
-            self._kernels[program, name] = create_kernel(self._program(program), name)
-        return self._kernels[program, name]
+    def kernel(self, program: str, name: str, arguments: Iterable[tuple[Any, ...]]) -> int:
+        """One for each mix of argument kinds, so that one case's pointers cannot trouble another's buffers."""
+        key = program, name, *(argument[0] for argument in arguments)
+        if key not in self._kernels:
+            self._kernels[key] = create_kernel(self._program(program), name)
+        return self._kernels[key]
 
     def _program(self, name: str) -> int:
         if name not in self._programs:

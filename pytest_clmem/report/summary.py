@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
+from textwrap import shorten, wrap
 
 from pytest_clmem.model import verdict
 from pytest_clmem.model.results import STATUSES, DeviceResults, RunResults
@@ -13,6 +14,7 @@ from pytest_clmem.model.text import one_line, table
 from pytest_clmem.model.verdict import RISK_TITLES, Fault, counted
 from pytest_clmem.report.profile_text import profile_lines
 
+_WIDTH = 120
 _COLOURS = {"clean": "green", "warning": "yellow", "error-code": "yellow"}
 _STANDINGS = {"known": " [known]", "flaky": " [known, comes and goes]", "changed": " [changed]", "new": " [new]"}
 
@@ -30,9 +32,28 @@ def device_lines(run: RunResults, device: DeviceResults, several_hosts: bool) ->
     ]
 
 
-def extent(fault: Fault) -> str:
+def kindred_faults(device: DeviceResults) -> list[list[Fault]]:
+    """Faults that are plainly one: a refusal or a crash under several rules, or one wrong code from several calls."""
+    groups: dict[tuple[object, ...], list[Fault]] = {}
+    for place, fault in enumerate(verdict.faults(device)):
+        likeness: object = place
+        if fault.rule and fault.kind == "error-code":
+            likeness = fault.rule, fault.summary.partition(" ")[2]
+        elif fault.rule and fault.kind in ("refused", "crash", "timeout", "held-back"):
+            likeness = fault.summary
+        groups.setdefault((fault.risk, fault.status, fault.standing, likeness), []).append(fault)
+    return [sorted(group, key=lambda fault: -len(fault.cases)) for group in groups.values()]
+
+
+def extent(kin: list[Fault]) -> str:
+    """How many cases the first fault fails and what they share, and where else it shows."""
+    fault, *others = kin
     shared = f", all with {verdict.shared_text(fault.shared)}" if fault.shared else ""
-    return f"{len(fault.cases)} of {counted(fault.out_of, 'case')}{shared}"
+    text = shorten(f"{len(fault.cases)} of {counted(fault.out_of, 'case')}{shared}", _WIDTH, placeholder=" ...")
+    if others:
+        places = [other.rule if other.rule != fault.rule else other.summary.partition(" ")[0] for other in others]
+        text += f"; {sum(len(other.cases) for other in others)} more in {', '.join(places)}"
+    return text
 
 
 def _area_table(device: DeviceResults) -> list[str]:
@@ -46,13 +67,16 @@ def _area_table(device: DeviceResults) -> list[str]:
 
 
 def _fault_lines(device: DeviceResults) -> Iterator[str]:
-    for risk, faults in groupby(verdict.faults(device), lambda fault: fault.risk):
+    for risk, groups in groupby(kindred_faults(device), lambda kin: kin[0].risk):
         yield f"{RISK_TITLES[risk].capitalize()}:"
-        for fault in faults:
+        for kin in groups:
+            fault = kin[0]
             subject = fault.rule or ("" if fault.kind == "device" else verdict.function_of(fault.cases[0].id))
             standing = _STANDINGS.get(fault.standing, "")
             yield f"  {subject and subject + ': '}{one_line(fault.summary)}{standing}"
-            yield f"      {one_line(extent(fault))}"
+            yield from wrap(
+                one_line(extent(kin)), _WIDTH, initial_indent=" " * 6, subsequent_indent=" " * 6, break_on_hyphens=False
+            )
     fixed = Counter(
         (case.rule or verdict.function_of(case.id), case.reason) for case in device.cases if case.standing == "fixed"
     )

@@ -27,6 +27,7 @@ def benchmark_fixture(item: pytest.Item) -> Iterator[Any]:
     node = SimpleNamespace(
         name=item.name,
         nodeid=item.nodeid,
+        _nodeid=item.nodeid,  # as pytest-benchmark before 5.3 reads it
         callspec=SimpleNamespace(
             id=item.name.partition("[")[2][:-1], params={"device": plan.device.label} | plan.params
         ),

@@ -30,9 +30,8 @@ class History:
         entries, plan = self._entries(item), item.stash[PLAN]
         if self._breaker.is_quiet and not entries and not self._out_of_order:
             return _NO_ORDERS
-        fatal = [entry for entry in entries if entry.status in _FATAL]
-        expected = any(not entry.flaky for entry in fatal)
-        bars = self._breaker.bars(plan.test, facets(plan.params), expected=expected, unproven=bool(fatal))
+        expected = any(entry.status in _FATAL and not entry.flaky for entry in entries)
+        bars = self._breaker.bars(plan.test, facets(plan.params), expected=expected)
         return Orders(bars, bool(entries), self._out_of_order)
 
     def expects_death(self, item: pytest.Item) -> bool:
@@ -44,7 +43,7 @@ class History:
     def died(self, item: pytest.Item, outcome: Outcome, fatal: Step | None) -> None:
         plan, hung = item.stash[PLAN], outcome.status == "timeout"
         self.has_hung |= hung and not plan.demands.throwaway
-        expected = any(entry.status == outcome.status for entry in self._entries(item))
+        expected = any(entry.status == outcome.status and not entry.flaky for entry in self._entries(item))
         self._breaker.died(plan.test, facets(plan.params), outcome.summary, fatal, hung=hung, expected=expected)
 
     def died_setting_up(self, task: str, outcome: Outcome) -> None:

@@ -10,8 +10,7 @@ import pytest
 
 from pytest_clmem.model.results import RunResults
 from pytest_clmem.model.text import printable
-from pytest_clmem.model.verdict import faults
-from pytest_clmem.report.summary import device_lines, extent
+from pytest_clmem.report.summary import device_lines, extent, kindred_faults
 from pytest_clmem.runner.benchmarks import benchmark_session
 from pytest_clmem.runner.locating import SUITE_ID
 from pytest_clmem.runner.tally import Tally
@@ -77,10 +76,11 @@ class Terminal:
             session.quiet = True
 
     def _each_fault_once(self, results: RunResults, reports: list[Any]) -> list[Any]:
-        fault_of = {
-            (id(device), case.id): fault
+        kin_of = {
+            (id(device), case.id): kin
             for device in results.devices
-            for fault in faults(device)
+            for kin in kindred_faults(device)
+            for fault in kin
             for case in fault.cases
         }
         shown, fixed = [], set()
@@ -89,14 +89,14 @@ class Terminal:
                 shown.append(report)
                 continue
             device = id(self._tally.device_of(report))
-            if not (fault := fault_of.get((device, report.nodeid))):
+            if not (kin := kin_of.get((device, report.nodeid))):
                 entry = device, result["rule"], result["reason"] or report.nodeid
                 shown += [report] * (entry not in fixed)
                 fixed.add(entry)
-            elif fault.cases[0].id == report.nodeid:
+            elif kin[0].cases[0].id == report.nodeid:
                 shown.append(copy.copy(report))
-                if len(fault.cases) > 1:
-                    shown[-1].sections = [*report.sections, ("this fault", printable(extent(fault)))]
+                if len(kin) > 1 or len(kin[0].cases) > 1:
+                    shown[-1].sections = [*report.sections, ("this fault", printable(extent(kin)))]
         return shown
 
     def _conclude(self, terminal: Any, results: RunResults | None) -> None:

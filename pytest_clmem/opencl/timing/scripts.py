@@ -57,8 +57,8 @@ class Script:
     def launch(self, kernel: str, memory: Memory, job: tuple[int, int], items: int, group: int = 1) -> Script:
         """Add a kernel of the timing program. Its arguments are set now, so each launch of it must have the same."""
         calls, event = self._calls, self._new_event()
-        handle = self.queue.context.bench.kernel(PROGRAM, kernel)
         arguments = (*memory, "rw"), ("uints", job)
+        handle = self.queue.context.bench.kernel(PROGRAM, kernel, arguments)
         place = calls.note("launch", self.queue.name, PROGRAM, kernel, arguments, (items,), None, event)
         calls.demand("clSetKernelArg", calls.set_argument(handle, 1, "uints", job))
         if (buffer := self._late(memory[1])) is not None:
