@@ -120,7 +120,9 @@ class Expectations:
         if case.status == "not run":
             return "", ""
         if case.status in BROKEN:
-            return ("changed", _expected(entries[0])) if entries else ("new", "")
+            # An entry that only allows one message says nothing of a case that fails with another.
+            expecting = [entry for entry in entries if not entry.flaky or entry.message == "*"]
+            return ("changed", _expected(expecting[0])) if expecting else ("new", "")
         firm = [entry for entry in entries if not entry.flaky]
         return ("fixed", _expected(firm[0])) if firm else ("", "")
 

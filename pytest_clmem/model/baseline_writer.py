@@ -100,6 +100,7 @@ def _retire(known: Any, place: int, entry: Entry, results: _Results, whole: bool
 def _new_entries(results: _Results, kept: list[Entry], dropped: list[Entry], whole: bool) -> list[dict[str, Any]]:
     groups: dict[tuple[str, str, str, str, bool], _Results] = defaultdict(list)
     by_subject: dict[str, _Results] = defaultdict(list)
+    reasons: dict[tuple[str, str], str] = {}
     for case, name in results:
         subject = case.rule or function_of(name)
         by_subject[subject].append((case, name))
@@ -111,7 +112,10 @@ def _new_entries(results: _Results, kept: list[Entry], dropped: list[Entry], who
         status = "timeout" if is_held_back(case) and "hang" in case.summary else status
         kind = case.kind if case.kind in get_args(FaultKind) else ""
         earlier = (entry.reason for entry in dropped if entry.covers(case, name) and entry.foresees(case))
-        groups[subject, status, kind, next(earlier, one_line(case.summary)), is_held_back(case)].append((case, name))
+        # One wrong code from several calls is one entry.
+        likeness = subject, case.summary.partition(" ")[2] if kind == "error-code" else case.summary
+        reason = next(earlier, reasons.setdefault(likeness, one_line(case.summary)))
+        groups[subject, status, kind, reason, is_held_back(case)].append((case, name))
     entries = []
     for (subject, status, kind, reason, held_back), failing in groups.items():
         scope = _scope(failing, by_subject[subject], whole)
