@@ -16,12 +16,12 @@ from statistics import median
 
 from runs import suite_command, test_driver
 
-LEAST_SHARE, MOST_COMMANDS = 0.9, 8
+LEAST_SHARE, MOST_COMMANDS, SOAK = 0.9, 8, 60
 
 
 def commands_to_show(fault: str) -> int | None:
     variables = os.environ | test_driver().environment(fault=fault)
-    for soak in (0, 60):
+    for soak in (0, SOAK):
         command = suite_command("--clmem-device=0:0", "--clmem-rule=SEQ-RANDOM", "-x", f"--clmem-soak={soak}")
         with tempfile.TemporaryDirectory() as folder:
             said = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True).stdout

@@ -13,6 +13,7 @@ from pytest_clmem.cases import (
     Code,
     Draft,
     MapFlag,
+    Unsupported,
     Writer,
     may_map,
     rule,
@@ -80,3 +81,16 @@ def test_image_write_map_over_a_live_one(clmem_case: Case, first: MapFlag, secon
     image = create_image(clmem_case)
     image.map(first)
     map_draft(image).but(flags=second).must_fail(Code.INVALID_OPERATION, harmless=True)
+
+
+@rule("ERR-IMG-MAP-DEVICE")
+@pytest.mark.clmem(requires="two-devices")
+def test_image_map_on_a_device_that_it_is_too_wide_for(clmem_case: Case) -> None:
+    """Mapping Image Objects: creation needs only one device that can take the image."""
+    queues = [clmem_case.second_device(), clmem_case.new_queue()][::-1]
+    devices = clmem_case.context.bench.devices
+    limits = [device.image2d_max_width if device.image_support else 0 for device in devices]
+    if not 0 < min(limits) < max(limits):
+        raise Unsupported("a second device with another limit on images")
+    image = create_image(clmem_case, ImageLayout(size=(min(limits) + 1, 1)), written_by=Writer.CREATION)
+    map_draft(image).but(queue=queues[limits.index(min(limits))].name).must_fail(Code.INVALID_IMAGE_SIZE)

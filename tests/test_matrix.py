@@ -20,7 +20,7 @@ def test_rows_hold_every_flag_combination_and_every_pair():
 def test_forbidden_map_modes_are_never_generated():
     rows = cover(VALID_FLAGS, {"mode": MAP_MODES}, depth=4)
     assert all(may_map(row[FLAG_AXIS], row["mode"]) for row in rows)
-    assert len(rows) == 140
+    assert len({row[FLAG_AXIS] for row in rows}) == 60  # all but HOST_NO_ACCESS
 
 
 def test_only_the_fatal_call_is_held_back():

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from pytest_clmem.report.repro import load_recording, render_program
 from tests import running
 from tests.driver import FAULTS
 
@@ -46,3 +47,23 @@ def test_unknown_id_gets_the_nearest(clmem, tmp_path):
     assert ran.status == 2
     assert "The nearest are:\n  suites/test_errors_map.py::test_empty_map" in ran.output
     assert not (tmp_path / "bug.c").exists()
+
+
+def test_a_case_of_every_test_becomes_a_program_that_passes_on_a_legal_driver(suite, tmp_path):
+    listed = suite("--collect-only", "-q").output.splitlines()
+    last_of_each = {line.partition("[")[0]: line for line in listed if "::" in line and "test_timings" not in line}
+    legal = "separate,junk,late,uneven"
+    ran = suite(*last_of_each.values(), "--clmem-record=records", mode=legal)
+    recordings = [
+        each for each in map(load_recording, (tmp_path / "records").iterdir()) if each.result.status == "pass"
+    ]
+    assert len(recordings) > 250, ran
+    problems = {}
+    for recording in recordings:
+        (tmp_path / "bug.c").write_text(render_program(recording, None))
+        shown = running.run(
+            tmp_path, ["sh", "-c", "cc -Wall -Wextra -Werror bug.c -lOpenCL && ./a.out 0 0 2"], mode=legal
+        )
+        if shown.status:
+            problems[recording.result.id] = shown.output[:400]
+    assert not problems, "\n".join(f"{case}: {said}" for case, said in problems.items())

@@ -30,9 +30,9 @@ def test_failure_shrinks_and_its_command_replays_it(suite, run, fault, status):
 
 
 def test_failures_can_be_put_in_a_baseline(suite):
-    some = SEQUENCES, "-k", "migrations"
-    assert suite(*some, "--clmem-write-baseline=known.toml", fault="crash-migrate-sub-buffer").status == 1
-    assert suite(*some, "--clmem-baseline=known.toml", fault="crash-migrate-sub-buffer").status == 0
+    some = SEQUENCES, "-k", "focus:maps"
+    assert suite(*some, "--clmem-write-baseline=known.toml", fault="crash-every-map").status == 1
+    assert suite(*some, "--clmem-baseline=known.toml", fault="crash-every-map").status == 0
 
 
 def test_soak_is_legal_shows_progress_and_blames_no_legal_driver(suite):

@@ -74,13 +74,13 @@ class SuiteFile(pytest.File):
                     for row in rows:
                         if row.since <= device.version:
                             plan = Plan(device, test.id, test.demands, row.params, not rule)
-                            name = f"{test.function.__name__}[{'-'.join(filter(None, (device.label, row.id)))}]"
-                            yield SuiteCase.from_parent(self, name=name, test=test, row=row, plan=plan, uses=fixtures)
+                            yield SuiteCase.from_parent(self, test=test, row=row, plan=plan, uses=fixtures)
 
 
 class SuiteCase(pytest.Item):
     def __init__(self, *, test: SuiteTest, row: Row, plan: Plan, uses: list[str], **rest: Any) -> None:
-        super().__init__(**rest)
+        params = "-".join(filter(None, (plan.device.label, row.id)))
+        super().__init__(name=f"{test.function.__name__}[{params}]", nodeid=f"{test.id}[{params}]", **rest)
         self.test = test
         self.values = row.values
         self.fixturenames = uses

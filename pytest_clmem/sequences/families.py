@@ -40,6 +40,7 @@ class Focus(Enum):
     RECT_COPIES = auto()
     RECTS_WITHIN = auto()
     BARRIERS = auto()  # and markers, in place of wait lists
+    USER_EVENTS = auto()  # in wait lists, long ones too
     MIGRATIONS = auto()
     RELEASES = auto()
     DEVICES = auto()
@@ -56,6 +57,7 @@ _VERBS: dict[Focus, tuple[tuple[Verb, ...], tuple[Verb, ...]]] = {
     Focus.RECT_COPIES: ((Verb.COPY_RECT,) * 3, _MAPS),
     Focus.RECTS_WITHIN: ((Verb.COPY_RECT_WITHIN,) * 3, ()),
     Focus.BARRIERS: ((), _MAPS),
+    Focus.USER_EVENTS: ((), _MAPS),
     Focus.MIGRATIONS: ((Verb.MIGRATE,) * 4, _MAPS),
     Focus.RELEASES: ((Verb.RELEASE,) * 4 + (Verb.FLUSH, Verb.REPEAT), _MAPS),
     Focus.DEVICES: ((), _MAPS + (Verb.MIGRATE,) * 3),
@@ -108,6 +110,7 @@ class _Temper:
         self.blocking = self.choose((40, 128)) if patient else 0
         self.slow = self.choose((0, 0, 0, 12, 40))
         self.indirect = self.choose((100, 200)) if Focus.BARRIERS in focuses else 0
+        self.gated = Focus.USER_EVENTS in focuses
         self.restricted = self.choose((0, 100, 200))
         self._loyal = self.choose((0, 80, 160))  # to the buffer of the wish before
         self._latest = 0
@@ -127,6 +130,8 @@ class _Temper:
             return Wish(verb, length=row[5] % 6, style=pick(_REPEATS, row[6]))
         start, length, style, detail = (row[4 + n] if row[11 + n] >= 72 else 0 for n in range(4))
         order = row[8] % 6 if row[8] < self.indirect else int(row[8] >= 200)
+        if self.gated and row[8] >= 128:
+            order = 6 + row[8] % 2
         haste = int(row[9] < self.blocking), int(row[10] < self.slow)
         if row[1] >= (200 if verb == Verb.RELEASE else self._loyal):
             self._latest = self._slot(row[1])

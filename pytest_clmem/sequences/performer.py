@@ -79,6 +79,10 @@ class _Performer:
         self._stock.create(wish)
 
     def release(self, wish: Wish) -> None:
+        if wish.detail % 4 == 3:  # not the last reference
+            self._stock.get(wish.slot).retain()
+            self._stock.get(wish.slot).release()
+            return
         self._mappings.make_way(Use(self._stock.get(wish.slot), True))
         self._stock.release(wish.slot)
 
@@ -196,19 +200,27 @@ class _Performer:
         self._mappings.make_way(Use(buffer, True))
         self._timeline.finish_all()
         pointer, queue = buffer.host_pointer(region.offset), self._timeline.queue(wish)
+        kind = "Buffer"
+        place: tuple[object, ...] = (*region, pointer)
+        if wish.detail % 2:
+            start = region.offset, 0, 0
+            kind, place = "BufferRect", (start, start, (region.size, 1, 1), 0, 0, 0, 0, buffer.host_pointer())
         if writes:
             buffer.expect(region, buffer.fresh(region))
             host.store(pointer, buffer.runs(region))
-            queue.enqueue("clEnqueueWriteBuffer", buffer.name, True, *region, pointer).wait()
+            queue.enqueue(f"clEnqueueWrite{kind}", buffer.name, True, *place).wait()
         else:
-            queue.enqueue("clEnqueueReadBuffer", buffer.name, True, *region, pointer)
+            queue.enqueue(f"clEnqueueRead{kind}", buffer.name, True, *place)
             where = buffer.whereabouts(region.offset)
             host.check(pointer, buffer.runs(region), f"{buffer.name} read into its own host memory", where)
 
     def migrate(self, wish: Wish) -> None:
         first = self._stock.get(wish.slot)
-        second = self._stock.get(wish.other) if wish.detail % 2 else first
-        others = [second] if _apart(first, second) else []
+        others: list[Buffer] = []
+        for step in range(wish.detail % 3 * 2):
+            other = self._stock.get((wish.other + step * SLOTS_PER_ROOT) % (ROOTS * SLOTS_PER_ROOT))
+            if len(others) < wish.detail % 3 and all(_apart(other, each) for each in (first, *others)):
+                others.append(other)
         roots = dict.fromkeys(buffer.root for buffer in (first, *others))
         migrate = partial(first.migrate, pick(_MIGRATIONS, wish.style), *others)
         self._enqueue(wish, migrate, *(Use(root, True) for root in roots))
@@ -232,6 +244,7 @@ class _Performer:
                 for window in windows(buffer.size):
                     if buffer.runs(window):
                         self._look(last_look, buffer, window, None)
+        self._stock.check_sources()
 
     def _part(self, wish: Wish) -> tuple[Buffer, Region]:
         buffer = self._stock.get(wish.slot)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pytest_clmem.model.constants import MemFlag
+from pytest_clmem.model.contents import Runs
 from pytest_clmem.model.flags import (
     HOST_ACCESS,
     HOST_BITS,
@@ -13,6 +14,7 @@ from pytest_clmem.model.flags import (
     takes_host_pointer,
     uses_host_pointer,
 )
+from pytest_clmem.model.record import Pointer
 from pytest_clmem.model.shapes import Layout, Writer
 from pytest_clmem.opencl.buffers import Buffer
 from pytest_clmem.opencl.case import Case
@@ -31,6 +33,7 @@ class Stock:
         self._dense = script.dense
         self._slots: dict[int, Buffer] = {}
         self._recipes: dict[int, Wish] = {}
+        self._sources: list[tuple[Pointer, Runs]] = []  # what COPY_HOST_PTR read, as the host then reused it
         self.alive: list[Buffer] = []  # also those that have lost their slot
 
     def get(self, slot: int) -> Buffer:
@@ -48,6 +51,10 @@ class Stock:
         self.alive.remove(buffer)
         buffer.release()
 
+    def check_sources(self) -> None:
+        for pointer, runs in self._sources:
+            self._case.host.check(pointer, runs, "the memory that a buffer was once copied from")
+
     def _root(self, wish: Wish) -> Buffer:
         storage, size = pick(STORAGE, wish.style), pick(SIZES, wish.length)
         if self._large and not wish.slot:
@@ -58,7 +65,8 @@ class Stock:
         flags = storage | pick(KERNEL_ACCESS, wish.detail) | pick(HOST_ACCESS, wish.other)
         buffer = self._case.buffer(layout, flags=flags, written_by=Writer.CREATION)
         if buffer.host_block and not uses_host_pointer(flags):
-            self._case.host.store(buffer.host_pointer(), self._case.host.fresh(buffer.size))
+            self._sources.append((buffer.host_pointer(), self._case.host.fresh(buffer.size)))
+            self._case.host.store(*self._sources[-1])
         return buffer
 
     def _sub_buffer(self, wish: Wish) -> Buffer:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from pytest_clmem.model.constants import QueueFlag
+from pytest_clmem.model.constants import Progress, QueueFlag
 from pytest_clmem.model.contents import Region
 from pytest_clmem.opencl.buffers import Buffer
 from pytest_clmem.opencl.case import Case
@@ -35,9 +35,12 @@ class Order(Enum):
     MARKER_WITH_LIST = auto()
     BARRIER = auto()
     BARRIER_WITH_LIST = auto()
+    LONG_WAIT_LIST = auto()  # after many events that are already complete
+    GATED = auto()  # also behind a user event, which is set once the command is enqueued
 
 
 _ORDERS = tuple(Order)
+_CROWD = 17
 
 
 class Use(NamedTuple):
@@ -63,6 +66,7 @@ class Timeline:
         self._pending: defaultdict[str, list[tuple[Region, bool, Event]]] = defaultdict(list)  # by root
         self._errands: list[_Errand] = []
         self._latest: Event | None = None
+        self._gate: Event | None = None
 
     def queue(self, wish: Wish) -> Queue:
         return pick(self._queues, wish.queue)
@@ -75,11 +79,23 @@ class Timeline:
             needed.append(hold_up(queue))
         implied = queue.name in self._in_order and order is not Order.FULL_WAIT_LIST
         events = {event.name: event for event in needed if event.name and not (implied and _is_on(event, queue))}
-        return _behind(queue, list(events.values()), order) if events else queue
+        awaited = list(events.values())
+        if order is Order.LONG_WAIT_LIST and awaited:
+            awaited[:0] = [queue.case.user_event() for _ in range(_CROWD)]
+            for event in awaited[:_CROWD]:
+                event.set()
+        if order is Order.GATED and queue.gives_events and not wish.blocking:
+            self._gate = queue.case.user_event()
+            awaited.append(self._gate)
+        return _behind(queue, awaited, order) if awaited else queue
 
     def add(self, event: Event, uses: Sequence[Use]) -> None:
         """Note the command that `place` was asked about."""
         self._latest = event
+        if gate := self._gate:
+            self._gate = None
+            event.case.host.require(event.status(), ">", Progress.RUNNING, "the command has not started", "ordering")
+            gate.set()
         for use in uses:
             region, pending = use.region, self._pending[use.buffer.root.name]
             if use.writes:  # whatever follows this command follows those that it covers, too

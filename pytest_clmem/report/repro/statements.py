@@ -79,6 +79,9 @@ class Translator:
     def _expression(self, step: Step) -> str:
         signature, args = SIGNATURES[step.op], arguments(step)
         texts = {name: self._argument(kind, args[name]) for name, kind in zip(args, signature.kinds, strict=True)}
+        for name, kind in zip(args, signature.kinds, strict=True):
+            if name in ("size_ret", "row_pitch", "slice_pitch") and kind == "ptr" and args[name]:
+                texts[name] = f"(size_t *)({texts[name]})"
         if args.get("callback") and not self._blocks.judges_user_data:
             texts["callback"] = "on_event" if step.op == "clSetEventCallback" else "on_deletion"
             texts["user_data"] = variable(args["callback"])
