@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import driver
+from beliefs_page import beliefs_page
 from findings_table import findings_table
 
 from pytest_clmem.model.errors import BadInput
@@ -123,6 +124,8 @@ def main() -> int:
     elif not arguments.table:
         status = refresh_all(arguments.names, arguments.folder)
     write_atomically(arguments.folder / "README.md", findings_table(arguments.folder))
+    if arguments.folder == CHECKOUT / "reports":
+        write_atomically(CHECKOUT / "docs" / "beliefs.md", beliefs_page(arguments.folder))
     return status
 
 
