@@ -70,7 +70,7 @@ def test_pending_commands_outlive_the_last_release(
     reading.verify()
 
 
-@rule("LIFE-PENDING")
+@rule("LIFE-PENDING", timeout=3)
 @vary(through_sub=COMMAND_WRITERS[:-1], through_parent=COMMAND_WRITERS[:-1])
 @pytest.mark.clmem(min_version="1.1", without=HOST_BITS)
 def test_short_lived_sub_buffers_deliver_their_writes(
@@ -81,7 +81,7 @@ def test_short_lived_sub_buffers_deliver_their_writes(
     parent = clmem_buffer((rounds + 1) * unit)
     for turn in range(rounds):
         sub = parent.sub_buffer((turn * unit, unit))
-        sub.write(through_sub)
+        sub.write(through_sub, slowly=turn % 8 == 0)
         clmem_case.queue.flush()
         sub.release()
         parent.write(through_parent, (rounds * unit, unit))

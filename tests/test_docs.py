@@ -9,9 +9,13 @@ from tests.running import ROOT
 PAGES = [ROOT / "README.md", ROOT / "reports" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
+)
 def test_examples_pass(suite, tmp_path, page):
-    (tmp_path / "test_example.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)))
+    (tmp_path / "test_example.py").write_text(
+        "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
+    )
     ran = suite("test_example.py", "--clmem-check-calls", mode="separate,junk,late")
     assert ran.status == 0, ran
 
