@@ -29,9 +29,16 @@ def test_only_the_fatal_call_is_held_back():
 
     breaker, op = Breaker(), "clEnqueueMigrateMemObjects"
     for size in "123":
-        assert breaker.bars("test", {"size": size}, expected=False) == []
-        breaker.died("test", {"size": size}, "SIGSEGV", Step(op, migration("sub1")), hung=False, expected=False)
-    (bar,) = breaker.bars("test", {"size": "4"}, expected=False)
+        assert breaker.bars("test", {"storage": "default", "size": size}, expected=False) == []
+        breaker.died(
+            "test",
+            {"storage": "default", "size": size},
+            "SIGSEGV",
+            Step(op, migration("sub1")),
+            hung=False,
+            expected=False,
+        )
+    (bar,) = breaker.bars("test", {"storage": "default", "size": "4"}, expected=False)
     assert bar.forbids(op, migration("sub2"))
     assert not bar.forbids(op, migration("buffer1"))
     assert breaker.bars("another", {}, expected=False) == []

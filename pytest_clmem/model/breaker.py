@@ -6,7 +6,7 @@ case that shares it too is held back: at the fatal call if that is known, so tha
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ _EVIDENCE = 3  # crashes that must agree on a value before it is taken for part 
 _PER_TEST = 6  # after so many, every case of the test stops at the fatal call
 _MOST_PER_TEST = 10  # after so many, that has not helped
 _PER_FAULT = 60  # after so many, even tests that have not crashed stop at the fatal call
+_WITHOUT_FLAGS = 0.25  # what a crash counts in a test without the flag axis, whose cases are few and unlike
 _HANG_COST = 6  # in crashes
 _IN_A_ROW = 120  # with no case surviving between them
 _WAITS = ("clFinish", "clFlush", "clWaitForEvents")  # these only show the crash of an earlier command
@@ -66,7 +67,7 @@ class Breaker:
 
     def __init__(self) -> None:
         self._faults: dict[str, _Fault] = {}
-        self._in_test: Counter[str] = Counter()
+        self._in_test: defaultdict[str, float] = defaultdict(float)
         self._expected: dict[str, str] = {}
         self._in_a_row = 0
 
@@ -81,7 +82,7 @@ class Breaker:
             self._expected[test] = reason
             return
         self._in_a_row += cost
-        self._in_test[test] += 1
+        self._in_test[test] += 1 if hung or "storage" in facets else _WITHOUT_FLAGS
         op = fatal.op if fatal and fatal.op in SIGNATURES and fatal.op not in _WAITS else ""
         fault = self._faults.setdefault(summary, _Fault(reason, op))
         fault.count += 1
@@ -106,13 +107,13 @@ class Breaker:
         bars = []
         for fault in self._faults.values():
             shared, traits = fault.common
-            is_here, is_wide = fault.tests[test] > 0, bool(fault.op) and fault.cost >= _PER_FAULT
+            is_here = fault.tests[test] > 0
+            is_proven = is_here and (fault.count if "storage" in facets else crashes) >= _EVIDENCE
+            is_wide = bool(fault.op) and fault.cost >= _PER_FAULT
             is_alike = all(facets.get(axis, value) == value for axis, value in shared.items())
             if is_here and crashes >= _MOST_PER_TEST:
                 bars.append(Bar(fault.reason))
-            elif (is_alike and (is_wide or (is_here and fault.count >= _EVIDENCE))) or (
-                is_here and fault.op and crashes >= _PER_TEST
-            ):
+            elif (is_alike and (is_proven or is_wide)) or (is_here and fault.op and crashes >= _PER_TEST):
                 bars.append(Bar(fault.reason, fault.op, traits))
         return bars
 
@@ -123,6 +124,6 @@ def _traits(op: str, args: Any) -> dict[str, Any]:
     for name, kind, value in zip(SIGNATURES[op].names, SIGNATURES[op].kinds, args, strict=True):
         if kind == "mems" and value:
             traits[name] = any(str(each).startswith("sub") for each in value)
-        elif isinstance(value, int | str):
+        elif isinstance(value, int | str | None):
             traits[name] = value.rstrip("0123456789") if isinstance(value, str) else value
     return traits
