@@ -80,7 +80,7 @@ def test_command_with_a_malformed_wait_list(clmem_case: Case, command: Command, 
     draft(command, buffer).but(wait_count=count, wait=events).must_fail(Code.INVALID_EVENT_WAIT_LIST, harmless=True)
 
 
-@rule("ERR-ENQ-FAILED-EVENT", timeout=0.5, throwaway=True)
+@rule("ERR-ENQ-FAILED-EVENT", timeout=0.25, throwaway=True)
 @vary(command=BLOCKING_COMMANDS)
 def test_blocking_command_behind_a_failed_event(clmem_case: Case, command: Command) -> None:
     """Reading, Writing and Copying Buffer Objects: only success is a failure."""
@@ -90,7 +90,7 @@ def test_blocking_command_behind_a_failed_event(clmem_case: Case, command: Comma
     blocked.must_fail(Code.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, harmless=True, doubtful=ANY_OTHER_CODE)
 
 
-@rule("ERR-WAIT-FAILED", timeout=0.5, throwaway=True)
+@rule("ERR-WAIT-FAILED", timeout=0.25, throwaway=True)
 def test_wait_for_a_failed_event(clmem_case: Case) -> None:
     """Creating, Waiting for, and Releasing Event Objects: only success is a failure."""
     failed = clmem_case.user_event()

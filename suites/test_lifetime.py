@@ -81,10 +81,25 @@ def test_short_lived_sub_buffers_deliver_their_writes(
     parent = clmem_buffer((rounds + 1) * unit)
     for turn in range(rounds):
         sub = parent.sub_buffer((turn * unit, unit))
-        sub.write(through_sub, slowly=turn % 8 == 0)
+        sub.write(through_sub)
         clmem_case.queue.flush()
         sub.release()
         parent.write(through_parent, (rounds * unit, unit))
+    parent.assert_contents()
+
+
+@rule("LIFE-PENDING", timeout=3)
+@pytest.mark.clmem(min_version="1.2", without=KERNEL_BITS | HOST_BITS)
+def test_hundreds_of_sub_buffers_are_released_behind_a_backlog(clmem_buffer: BufferFactory, clmem_case: Case) -> None:
+    """Retaining and Releasing Memory Objects: the driver deletes some while the host is making others."""
+    unit = clmem_case.context.bench.alignment
+    parent = clmem_buffer(2 * unit)
+    for turn in range(600):
+        sub = parent.sub_buffer((unit, unit))
+        sub.write(Writer.FILL, slowly=turn % 20 == 0)
+        clmem_case.queue.flush()
+        sub.release()
+        parent.write(Writer.FILL, (0, unit))
     parent.assert_contents()
 
 

@@ -15,6 +15,8 @@ from pytest_clmem.model.errors import DeviceUnusable, KernelsUnavailable, Unsupp
 from pytest_clmem.opencl.kernels import PROGRAMS, build_program, create_kernel
 from pytest_clmem.opencl.loader import Function, recorded_function
 
+BUILDING_KERNELS = "building kernels"
+
 
 class Bench:
     """One context, with a queue on its first device."""
@@ -41,7 +43,7 @@ class Bench:
     def _program(self, name: str) -> int:
         if name not in self._programs:
             try:
-                with self._rig.building("building kernels"):
+                with self._rig.building(BUILDING_KERNELS):
                     self._programs[name] = build_program(self.handles[0], self.handles[2][0], PROGRAMS[name])
             except KernelsUnavailable as error:
                 self._programs[name] = error

@@ -22,6 +22,7 @@ class History:
     def __init__(self, expectations: Expectations) -> None:
         self.expectations = expectations
         self.has_hung = False
+        self.sheds = 0  # workers that were replaced only to free memory
         self._breaker = Breaker()
         self._set_up_deaths: Counter[str] = Counter()
         self._out_of_order: tuple[tuple[str, str], ...] = ()

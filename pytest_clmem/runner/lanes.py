@@ -24,6 +24,7 @@ from pytest_clmem.runner.worker import Job, Setup
 
 _BATCH = 200  # few enough jobs that sending them never blocks
 _RUNNING_LOW = 24
+_MOST_SHEDS = 2  # one for each program; on a driver without a cache, a new worker only compiles again
 _STARTING = "starting a process"
 _FAREWELL_SECONDS = 10.0  # for a user's fixtures to be torn down
 
@@ -125,7 +126,9 @@ class Lane:
             if not self.process:
                 self.process = Process(self._depot.nursery)
                 self._heed("building", _STARTING)
-                self.process.channel.send(Setup(self._depot.vendors(self.label), bool(self._purpose[1])))
+                _, for_suite, is_timing = self._purpose
+                may_shed = bool(for_suite) and not is_timing and self._history.sheds < _MOST_SHEDS
+                self.process.channel.send(Setup(self._depot.vendors(self.label), bool(for_suite), may_shed))
             elif was_idle:
                 self._start_clock()
             self.process.channel.send(jobs)
@@ -140,6 +143,8 @@ class Lane:
     def _heed(self, word: str, value: object) -> None:
         if word == "say":
             self._depot.say(f"{self.label}: {value}")
+        elif word == "shedding":
+            self._history.sheds += 1
         elif word == "broken":
             raise RuntimeError(f"A pytest-clmem worker failed:\n{value}")
         elif word == "building":

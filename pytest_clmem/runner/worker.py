@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import faulthandler
+import fcntl
 import os
 import resource
 import sys
 import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from multiprocessing.connection import Connection
 from typing import NamedTuple, NoReturn
 
@@ -18,11 +19,14 @@ from pytest_clmem.model.errors import DeviceUnusable
 from pytest_clmem.model.journal import Journal
 from pytest_clmem.opencl.discovery import Listing
 from pytest_clmem.opencl.icds import show_only
-from pytest_clmem.opencl.rig import Overseer
+from pytest_clmem.opencl.rig import BUILDING_KERNELS, Overseer
 from pytest_clmem.runner.activation import EXECUTOR
 from pytest_clmem.runner.benchmarks import take_benchmarks
 from pytest_clmem.runner.execution import Executor
 from pytest_clmem.runner.outcomes import Orders, Outcome
+
+_COMPILER_KILOBYTES = 100_000
+_TURN_SECONDS = 900.0  # the workers ahead have deadlines of their own
 
 
 class Setup(NamedTuple):
@@ -30,6 +34,7 @@ class Setup(NamedTuple):
 
     vendors: str  # the folder that registers its driver, or ""
     for_suite: bool
+    may_shed: bool  # it may give way to a new worker, to be rid of the heap that compiling left
 
 
 class Job(NamedTuple):
@@ -41,8 +46,10 @@ class Job(NamedTuple):
 class _Messenger(Overseer):
     """Besides outcomes, a worker sends pairs of a word and a value."""
 
-    def __init__(self, supervisor: Connection) -> None:
+    def __init__(self, supervisor: Connection, vendors: str) -> None:
         self._supervisor = supervisor
+        self._vendors = vendors
+        self.is_bloated = False
         self.out_of_order: dict[str, str] = {}
 
     def allow(self, seconds: float) -> None:
@@ -58,11 +65,25 @@ class _Messenger(Overseer):
     def building(self, task: str) -> Iterator[None]:
         if task in self.out_of_order:
             raise DeviceUnusable(self.out_of_order[task])
-        self._supervisor.send(("building", task))
+        with self._taking_turns() if task == BUILDING_KERNELS and self._vendors else nullcontext():
+            self._supervisor.send(("building", task))
+            try:
+                yield
+            finally:
+                self._supervisor.send(("built", task))
+
+    @contextmanager
+    def _taking_turns(self) -> Iterator[None]:
+        """A device's other workers then find the program in the driver's cache, and never load its compiler."""
+        folder = os.open(self._vendors, os.O_RDONLY)
         try:
+            self.allow(_TURN_SECONDS)
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            before = _peak_kilobytes()
             yield
+            self.is_bloated |= _peak_kilobytes() - before > _COMPILER_KILOBYTES
         finally:
-            self._supervisor.send(("built", task))
+            os.close(folder)
 
 
 def serve(session: pytest.Session, listing: Listing, channel: int, journal: int, log: int) -> NoReturn:
@@ -72,8 +93,9 @@ def serve(session: pytest.Session, listing: Listing, channel: int, journal: int,
             os.set_inheritable(descriptor, False)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         supervisor = Connection(channel)
-        _settle_in(supervisor.recv(), log)
-        messenger = _Messenger(supervisor)
+        setup: Setup = supervisor.recv()
+        _settle_in(setup, log)
+        messenger = _Messenger(supervisor, setup.vendors)
         executor = session.config.stash[EXECUTOR] = Executor(session.config, listing, Journal(journal), messenger)
         items = {item.nodeid: item for item in session.items}
         supervisor.send(("built", ""))
@@ -81,6 +103,9 @@ def serve(session: pytest.Session, listing: Listing, channel: int, journal: int,
             for job in jobs:
                 messenger.out_of_order = dict(job.orders.out_of_order)
                 outcome = _run(executor, items, job)
+                if messenger.is_bloated and setup.may_shed:
+                    supervisor.send(("shedding", None))
+                    outcome.spent = True
                 supervisor.send(outcome)
                 if outcome.spent:
                     supervisor.poll(None)
@@ -94,6 +119,10 @@ def serve(session: pytest.Session, listing: Listing, channel: int, journal: int,
             supervisor.send(("broken", traceback.format_exc()))
     finally:
         os._exit(0)  # a driver's exit handlers may hang
+
+
+def _peak_kilobytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def _settle_in(setup: Setup, log: int) -> None:
