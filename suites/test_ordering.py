@@ -18,6 +18,7 @@ from pytest_clmem.cases import (
     Command,
     Event,
     HostData,
+    MapFlag,
     Progress,
     Queue,
     QueueFlag,
@@ -136,6 +137,24 @@ def test_command_sees_the_effects_of_its_list(
     buffer, queue = clmem_buffer(PAGE), clmem_case.new_queue()
     written = buffer.write(writer, on=clmem_case.queue, slowly=True)
     buffer.read(reader, on=queue.after(*crowd(clmem_case, written, length, place)), blocking=blocking).verify()
+
+
+@rule("SYNC-CROSS-DEVICE")
+@vary(writer=ALL_WRITERS)
+@pytest.mark.clmem(requires="two-devices", without=KERNEL_BITS | HOST_BITS)
+def test_write_after_two_devices_have_read_together(
+    clmem_buffer: BufferFactory, clmem_case: Case, writer: Writer
+) -> None:
+    """Host-Side and Device-Side Commands: one device's map ends while the other's read is still pending."""
+    there, here = clmem_case.second_device(), clmem_case.queue
+    buffer = clmem_buffer(4 * PAGE, written_by=Writer.CREATION)
+    view = buffer.map(MapFlag.READ, on=there, blocking=False)
+    hold_up(here)
+    reading = buffer.read(on=here)
+    view.wait()
+    buffer.write(writer, on=here.after(view.unmap(there)))
+    buffer.read(Reader.MAP, on=here).verify()
+    reading.verify()
 
 
 @rule("SYNC-BARRIER")

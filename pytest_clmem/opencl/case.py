@@ -38,7 +38,7 @@ class Case:
         self.seed = seed
         self.soak = soak
         self.spent = False  # the driver's state is undefined, so the process must not run another case
-        self.known = False  # the baseline covers it, so a failure needs no looking into
+        self.known: Sequence[str] = ()  # patterns for "status: summary" of failures that the baseline expects
         self.findings: dict[str, Any] = {}  # a "timing" or a "profile", for the report
         self.calls = Calls(rig, journal)
         self.host = Host(self.calls, f"{seed} {name}")

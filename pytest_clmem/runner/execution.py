@@ -85,7 +85,7 @@ class Executor:
         label = item.stash[PLAN].device.label
         given = self._settings
         case = self._case = Case(self.rig(label), self._journal, given.seed, given.soak, portable(item.nodeid, label))
-        case.calls.bars, case.known = self._orders.bars, self._orders.is_known
+        case.calls.bars, case.known = self._orders.bars, self._orders.known
         try:
             yield case
         except Exception as error:

@@ -33,7 +33,7 @@ class History:
             return _NO_ORDERS
         expected = any(entry.status in _FATAL and not entry.flaky for entry in entries)
         bars = self._breaker.bars(plan.test, facets(plan.params), expected=expected)
-        return Orders(bars, bool(entries), self._out_of_order)
+        return Orders(bars, [f"{entry.status}: {entry.message}" for entry in entries], self._out_of_order)
 
     def expects_death(self, item: pytest.Item) -> bool:
         return any(entry.status in _FATAL for entry in self._entries(item))

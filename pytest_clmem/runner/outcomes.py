@@ -27,7 +27,7 @@ from pytest_clmem.model.results import Status
 
 class Orders(NamedTuple):
     bars: Sequence[Bar] = ()
-    is_known: bool = False  # the baseline covers the case
+    known: Sequence[str] = ()  # as `Case.known`
     out_of_order: tuple[tuple[str, str], ...] = ()  # each set-up task that takes the driver down, and how
 
 

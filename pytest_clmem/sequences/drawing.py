@@ -16,7 +16,7 @@ from pytest_clmem.sequences.script import Script, pick
 
 # How many wishes, and how many laps of them. Deletions run on the driver's own threads, so releases loop more.
 _SHAPES = ((24, 0), (12, 0), (8, 0), (16, 0), (24, 0), (12, 0), (48, 0), (16, 0), (96, 0), (4, 40), (2, 255))
-_RELEASE_SHAPES = (*_SHAPES[:5], (3, 100), (4, 100), (5, 60))
+_RELEASE_SHAPES = (*_SHAPES[:5], (2, 250), (3, 200), (3, 200), (4, 150), (5, 100))
 _DENSE_SIZE = 64 * MIB + 4099  # the most that the host stores and compares in full
 _BATCH = hypothesis.settings(
     max_examples=60,

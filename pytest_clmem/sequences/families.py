@@ -158,8 +158,11 @@ def build_script(family: Family, temper_seed: bytes, rows: Sequence[bytes], laps
             wishes.append(Wish(temper.choose(_WRITERS), slot, queue=temper.byte() % 12))
     large, opening = family.focus is Focus.LARGE, len(wishes)
     body = [temper.wish(row) for row in (rows[:8] if large else rows)]
+    if laps and family.focus is Focus.RELEASES:  # each lap has an object that lives for one command
+        body.insert(1, Wish(Verb.RELEASE, body[0].slot))
     wishes += [wish._replace(slow=0) for wish in body if wish.verb != Verb.REPEAT] if large or laps else body
     if laps and not large:
+        wishes.append(Wish(temper.choose(_WRITERS), slow=temper.choose((0, 1, 1))))
         wishes.append(Wish(Verb.REPEAT, length=max(len(wishes) - opening - 1, 0), style=laps))
     return Script(tuple(wishes), temper.byte(), int(temper.second_device), large, MODEST_SIZE if large else 0)
 

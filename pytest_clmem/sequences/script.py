@@ -21,6 +21,7 @@ ROOTS = 3
 SLOTS_PER_ROOT = 4  # the buffer itself, then three sub-buffers
 
 _FORMAT = "s1."  # raise this when a code comes to stand for other calls
+_LAPS_PER_BACKLOG = 16  # a slow command in a loop is slow only so often, for others to pile up behind it
 _HEADER = struct.Struct("<BB?Q")
 
 
@@ -81,7 +82,10 @@ class Script(NamedTuple):
                 yield wish
                 continue
             body = self.wishes[max(place - wish.length - 1, 0) : place]
-            yield from [earlier for earlier in body if earlier.verb != Verb.REPEAT] * wish.style
+            plain = [earlier for earlier in body if earlier.verb != Verb.REPEAT]
+            quick = [earlier._replace(slow=0) for earlier in plain]
+            for lap in range(1, wish.style + 1):
+                yield from quick if lap % _LAPS_PER_BACKLOG else plain
 
     def code(self) -> str:
         """The script as one shell-safe word."""

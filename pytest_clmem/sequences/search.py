@@ -8,6 +8,7 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import NoReturn, Protocol
 
+from pytest_clmem.model.baseline import matches
 from pytest_clmem.model.errors import Casualty, Doubt, Inconclusive, Violation
 from pytest_clmem.model.record import Step
 from pytest_clmem.model.verdict import counted
@@ -26,7 +27,7 @@ _SHRINK_AGAIN_SECONDS = 2.0  # one fault often ends many families
 _REPLAY_SECONDS = 5.0
 _HANG_SECONDS = 30.0
 _PROGRESS_SECONDS = 5.0
-_WEIGHTS = {Focus.MIXED: 3, Focus.RELEASES: 2, Focus.DEVICES: 2}  # in a soak; the others have 1
+_WEIGHTS = {Focus.MIXED: 3, Focus.RELEASES: 4, Focus.DEVICES: 2}  # in a soak; the others have 1
 
 
 class Options(Protocol):
@@ -147,7 +148,8 @@ class _Search:
         raise (Doubt if failure.status == "warn" else Violation)(failure.kind, failure.summary, detail)
 
     def _look_into(self, script: Script, failure: Failure) -> Finding:
-        if self._case.known and not (self._options.record or self._options.sequence):
+        is_known = any(matches(pattern, f"{failure.status}: {failure.summary}") for pattern in self._case.known)
+        if is_known and not (self._options.record or self._options.sequence):
             return Finding(script, failure, Rate(0, 0))
         seen = any(map(failure.is_like, self._campaign.failures.values()))
         seconds = _SHRINK_AGAIN_SECONDS if seen else SHRINK_SECONDS
