@@ -47,6 +47,7 @@ class _Plan(NamedTuple):
     returns: str
     plain: list[tuple[int, type]]  # arguments that may be of a subclass, which the record cannot hold
     converted: list[tuple[int, Callable[[_Values, Any], Any]]]
+    has_lists: bool
     wait: int | None
     event: int | None
     errcode: int | None
@@ -60,6 +61,7 @@ def _plan(op: str) -> _Plan:
         returns,
         [(n, tuple if kind == "sizes" else int) for n, kind in places if kind == "sizes" or kind[0].isupper()],
         [(n, _CONVERTERS[kind]) for n, kind in places if kind not in NUMBER_TYPES],
+        not {"mems", "ptrs", "sizes"}.isdisjoint(kinds),
         *(kinds.index(kind) if kind in kinds else None for kind in ("events", "event_out", "errcode")),
     )
 
@@ -88,6 +90,8 @@ class Calls:
         self.thread = _Thread()
         self.in_unknown_state = False  # as after the driver took a call that it should have refused
         self.bars: Sequence[Bar] = ()
+        # Only of wait lists does the specification say that they are free on return, so other arrays stay valid.
+        self._lists: list[list[Any]] = []
         self._counters: defaultdict[str, Iterator[int]] = defaultdict(lambda: count(1))
 
     def new_name(self, stem: str) -> str:
@@ -132,6 +136,8 @@ class Calls:
         self.journal.finish(place, status)
         if creates:
             self.values[creates] = result or 0
+        if plan.has_lists:
+            self._lists.append(c_args)
         if plan.wait is not None and args[plan.wait]:
             # The list is ours again; a driver that reads it later finds it empty.
             c_args[plan.wait][:] = [None] * len(args[plan.wait])

@@ -28,6 +28,7 @@ struct _cl_event {
     unsigned dependency_count;
     bool needed, fence, early;
     const cl_event *borrowed_list;
+    const cl_mem *borrowed_objects; /* nothing says that a migration's list is free on return */
     /* The work */
     void (*run)(cl_event command);
     void (*dispose)(cl_event command);
@@ -45,12 +46,13 @@ struct request {
     cl_event *event;
     struct queue *queue;
     struct facts facts;
+    const cl_mem *objects;
 };
 
 /* The tail of every enqueue's parameters. */
 #define EVENT_PARAMETERS cl_uint waits, const cl_event *wait_list, cl_event *event
 #define REQUEST(type, blocks) \
-    (&(struct request){queue, wait_list, event, NULL, {.call = type, .blocking = blocks, .waits = waits}})
+    (&(struct request){queue, wait_list, event, NULL, {.call = type, .blocking = blocks, .waits = waits}, NULL})
 
 /* requests.c */
 cl_int check_request(struct request *request);

@@ -136,6 +136,8 @@ static void run_migration(cl_event command) {
     struct facts facts = command->facts;
     for (facts.index = 0; facts.index < command->memory_count; facts.index++) {
         struct transfer range = ranges[facts.index];
+        if (command->borrowed_objects && command->borrowed_objects[facts.index] != range.to.mem)
+            die("the list of a pending migration was reused");
         describe_transfer(&facts, &range);
         /* A range is copied onto itself, which brings it to the device and changes nothing. */
         if (facts.mode & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)
@@ -149,6 +151,7 @@ static void run_migration(cl_event command) {
 cl_int submit_migration(struct request *request, const struct transfer *ranges, unsigned count) {
     TRY(planted_error(&request->facts));
     cl_event command = new_command(request, run_migration);
+    command->borrowed_objects = request->objects;
     command->data = duplicate(ranges, count * sizeof *ranges);
     for (unsigned i = 0; i < count; i++)
         use_memory(command, ranges[i].to.mem);
@@ -161,6 +164,7 @@ static cl_int migrate(cl_command_queue queue, cl_uint count, const cl_mem *objec
     struct request *request = REQUEST(CL_COMMAND_MIGRATE_MEM_OBJECTS, false);
     struct facts *facts = &request->facts;
     facts->mode = flags;
+    request->objects = objects;
     TRY(check_request(request));
     REQUIRE("ERR-MIGRATE-LIST", count && objects, CL_INVALID_VALUE);
     REQUIRE("ERR-MIGRATE-FLAGS", !(flags & ~MIGRATION_FLAGS), CL_INVALID_VALUE);
