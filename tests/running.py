@@ -52,7 +52,9 @@ class Ran:
 def environment(mode=None, fault="", base=None, **names):
     """With a mode or a fault, that of the test driver. Plugins that a run has no use for only slow its start."""
     variables = dict(base or os.environ)
-    variables = {name: value for name, value in variables.items() if not name.startswith("PYTEST_")}
+    variables = {
+        name: value for name, value in variables.items() if not name.startswith(("PYTEST_", "PYTHONDONTWRITE"))
+    }
     if mode is not None or fault or names:
         variables |= driver.environment(mode or "", fault, **names)
     return variables | {"COLUMNS": "200", "PYTEST_ADDOPTS": "-p no:hypothesispytest -p no:platformdirs"}

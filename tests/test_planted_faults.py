@@ -5,7 +5,13 @@ import pytest
 from pytest_clmem.model.rules import all_rules
 from tests.driver import FAULTS
 
-LEGAL_DRIVERS = ["", "separate,junk", "strict,separate,junk,late,uneven", "align=64,multiple=64,junk", "minimal,late"]
+LEGAL_DRIVERS = [
+    "",
+    "separate,junk,coarse",
+    "strict,separate,junk,late,uneven",
+    "align=64,multiple=64,junk",
+    "minimal,late",
+]
 
 
 @pytest.mark.parametrize("mode", LEGAL_DRIVERS)

@@ -32,7 +32,7 @@ _SHORT_NAMES = {"portable": "pocl"}
 
 
 class Home(NamedTuple):
-    library: str  # "" when only the loader knows where its drivers are
+    icd: str  # the driver's library; "" when only the loader knows where its drivers are
     twin: int  # which of the library's platforms that look alike
 
 
@@ -72,7 +72,7 @@ def discover(seconds: float = LISTING_SECONDS, meanwhile: Callable[[], object] =
             for platform in filter(None, probe.result(deadline, seconds)):
                 looks = platform[0]["platform"], platform[0]["platform_version"]
                 if platform not in earlier:  # or it is the same driver under another name
-                    found.append((platform, Home(probe.library, twins[looks])))
+                    found.append((platform, Home(probe.icd, twins[looks])))
                 twins[looks] += 1
     _number(listing, sorted(found, key=lambda entry: _rank(entry[0]), reverse=True))
     return listing
@@ -93,7 +93,7 @@ def open_rig(info: DeviceInfo, twin: int = 0) -> Rig:
 
 class _Probe:
     def __init__(self, listing: Listing, library: str, stack: ExitStack) -> None:
-        self.library = library
+        self.icd = library
         self._listing = listing
         self._folder = listing.new_folder()
         arguments = [listing.vendors([library]), str(self._folder / "result")]
@@ -115,7 +115,7 @@ class _Probe:
         with suppress(OSError, ValueError):
             return list(json.loads((self._folder / "result").read_text()))
         said = (self._folder / "log").read_text(errors="replace").strip().splitlines()[-1:]
-        driver = f"The driver {Path(self.library).name}" if self.library else "The OpenCL loader"
+        driver = f"The driver {Path(self.icd).name}" if self.icd else "The OpenCL loader"
         self._listing.failures.append(one_line(f"{driver} failed while listing devices: {'; '.join([how, *said])}."))
         return []
 

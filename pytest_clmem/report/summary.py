@@ -16,7 +16,7 @@ from pytest_clmem.report.profile_text import profile_lines
 
 _WIDTH = 120
 _COLOURS = {"clean": "green", "warning": "yellow", "error-code": "yellow"}
-_STANDINGS = {"known": " [known]", "flaky": " [known, comes and goes]", "changed": " [changed]", "new": " [new]"}
+_STANDINGS = {"known": " [known]", "flaky": " [known, may come and go]", "changed": " [changed]", "new": " [new]"}
 
 
 def device_lines(run: RunResults, device: DeviceResults, several_hosts: bool) -> list[tuple[str, str]]:

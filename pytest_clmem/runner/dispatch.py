@@ -44,7 +44,7 @@ class Dispatcher:
         self._gate = TimingGate(given.earlier, partial(tell, config)) if given.earlier else None
         self._last = {item.stash[PLAN].device.label: item for item in session.items if PLAN in item.stash}
         config.stash[EXECUTOR] = Executor(config, listing, Journal(), Overseer())
-        vendors = cache(lambda label: listing.vendors([listing.homes[label].library]))
+        vendors = cache(lambda label: listing.vendors([listing.homes[label].icd]))
         depot = Depot(given.settings, _nursery(session, listing), histories, vendors, self._say, self._note, {})
         in_order = not (is_xdist_worker(config) or self._is_debugging)
         self._supervisor = Supervisor(depot, filter(self._runs_ahead, session.items) if in_order else ())

@@ -22,7 +22,7 @@ _STANDINGS = {
     "changed": "The baseline expects another kind of failure here",
     "fixed": "This known failure is fixed, so take it out of the baseline",
     "known": "Known",
-    "flaky": "Known to come and go",
+    "flaky": "Known, and may come and go",
 }
 
 

@@ -55,7 +55,7 @@ class Tally:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when == "call" and (report.passed or hasattr(report, "wasxfail")):
-            self._any_ran |= hasattr(report, "clmem") or not on_command_line(self._config)
+            self._any_ran |= hasattr(report, "clmem") or not on_command_line(self._config, "device")
         if not (news := getattr(report, "clmem", None)):
             return
         if "device" in news:

@@ -80,8 +80,11 @@ class _Performer:
 
     def release(self, wish: Wish) -> None:
         if wish.detail % 4 == 3:  # not the last reference
-            self._stock.get(wish.slot).retain()
-            self._stock.get(wish.slot).release()
+            buffer = self._stock.get(wish.slot)
+            deleted = buffer.on_deletion()
+            buffer.retain()
+            buffer.release()
+            self._case.host.require(deleted.count, "==", 0, "a buffer that is still held is not deleted", "ordering")
             return
         self._mappings.make_way(Use(self._stock.get(wish.slot), True))
         self._stock.release(wish.slot)

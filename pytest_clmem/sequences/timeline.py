@@ -36,7 +36,7 @@ class Order(Enum):
     BARRIER = auto()
     BARRIER_WITH_LIST = auto()
     LONG_WAIT_LIST = auto()  # after many events that are already complete
-    GATED = auto()  # also behind a user event, which is set once the command is enqueued
+    GATED = auto()  # also behind user events, which are set once the command is enqueued
 
 
 _ORDERS = tuple(Order)
@@ -66,7 +66,7 @@ class Timeline:
         self._pending: defaultdict[str, list[tuple[Region, bool, Event]]] = defaultdict(list)  # by root
         self._errands: list[_Errand] = []
         self._latest: Event | None = None
-        self._gate: Event | None = None
+        self._gates: list[Event] = []
 
     def queue(self, wish: Wish) -> Queue:
         return pick(self._queues, wish.queue)
@@ -85,17 +85,16 @@ class Timeline:
             for event in awaited[:_CROWD]:
                 event.set()
         if order is Order.GATED and queue.gives_events and not wish.blocking:
-            self._gate = queue.case.user_event()
-            awaited.append(self._gate)
+            self._gates = [queue.case.user_event() for _ in range(1 + wish.queue % 2)]
+            awaited += self._gates
         return _behind(queue, awaited, order) if awaited else queue
 
     def add(self, event: Event, uses: Sequence[Use]) -> None:
         """Note the command that `place` was asked about."""
         self._latest = event
-        if gate := self._gate:
-            self._gate = None
+        while self._gates:
             event.case.host.require(event.status(), ">", Progress.RUNNING, "the command has not started", "ordering")
-            gate.set()
+            self._gates.pop().set()
         for use in uses:
             region, pending = use.region, self._pending[use.buffer.root.name]
             if use.writes:  # whatever follows this command follows those that it covers, too

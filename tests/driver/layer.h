@@ -27,7 +27,7 @@ extern cl_icd_dispatch beneath;
 
 /* Each is 0 when off, 1 when only named, or the number after its `=`. */
 struct modes {
-    double strict, separate, junk, late, align, multiple, uneven, minimal;
+    double strict, separate, junk, late, align, multiple, uneven, coarse, minimal;
     double slow, no_compiler, no_memory, leak, crash_listing, hang_listing;
 };
 extern struct modes modes;

@@ -15,6 +15,7 @@ static const struct {
     {"align", &modes.align, true},
     {"multiple", &modes.multiple, true},
     {"uneven", &modes.uneven, false},
+    {"coarse", &modes.coarse, false},
     {"minimal", &modes.minimal, false},
     {"slow", &modes.slow, true},
     {"no-compiler", &modes.no_compiler, false},

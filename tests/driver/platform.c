@@ -64,6 +64,8 @@ size_t base_alignment(cl_device_id device) {
 cl_device_svm_capabilities svm_capabilities(cl_device_id device) {
     cl_device_svm_capabilities capabilities = 0;
     beneath.clGetDeviceInfo(device, CL_DEVICE_SVM_CAPABILITIES, sizeof capabilities, &capabilities, NULL);
+    if (modes.coarse)
+        capabilities &= CL_DEVICE_SVM_COARSE_GRAIN_BUFFER;
     return modes.minimal ? 0 : capabilities & ~CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
 }
 
