@@ -112,7 +112,7 @@ class Executor:
             outcome.calls = self._calls_so_far or narrate(self._journal.steps())
         if self._settings.record:
             outcome.steps = self._journal.steps()
-        if case := self._opened():
+        if case := self._case:
             outcome.findings, outcome.spent = case.findings, case.spent or item.stash[PLAN].demands.throwaway
         return outcome
 
@@ -120,9 +120,6 @@ class Executor:
         """So that a command which a user's test left running takes that test down, and not the next."""
         if PLAN in item.stash and "clmem_queue" in getattr(item, "funcargs", ()):
             self.rig(item.stash[PLAN].device.label).queue.finish()
-
-    def _opened(self) -> Case | None:
-        return self._case
 
     def _argument(self, name: str, item: SuiteCase, case: Case, stack: ExitStack) -> Any:
         if name in item.values:

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import pytest
 
@@ -42,17 +43,28 @@ class Depot:
     done: dict[pytest.Item, Outcome]
 
 
+class _Purpose(NamedTuple):
+    """Cases share a worker only if this is the same."""
+
+    label: str = ""  # of the device
+    for_suite: bool = False
+    is_timing: bool = False
+
+
 class Lane:
     def __init__(self, depot: Depot) -> None:
         self._depot = depot
         self.process: Process | None = None
-        self.label = ""  # of the device
         self.deadline = Deadline(0)
-        self._purpose: tuple[object, ...] = ()
+        self._purpose = _Purpose()
         self._waiting: deque[tuple[pytest.Item, str]] = deque()
         self._sent: deque[tuple[pytest.Item, str]] = deque()
         self._task: str | None = None  # the set-up in progress
         self._failure: Outcome | None = None  # of the running case, which is now clearing up
+
+    @property
+    def label(self) -> str:
+        return self._purpose.label
 
     @property
     def is_busy(self) -> bool:
@@ -70,7 +82,7 @@ class Lane:
     def add(self, items: list[pytest.Item], following: str = "") -> None:
         if _purpose(items[0]) != self._purpose:
             self.retire()
-            self._purpose, self.label = _purpose(items[0]), items[0].stash[PLAN].device.label
+            self._purpose = _purpose(items[0])
         self._waiting += [(item, following) for item in items]
 
     def feed(self) -> None:
@@ -111,7 +123,7 @@ class Lane:
     def retire(self, gently: bool = True) -> None:
         if not self.process:
             return
-        if gently and not self._sent and not self._purpose[1]:
+        if gently and not self._sent and not self._purpose.for_suite:
             with suppress(OSError):
                 self.process.channel.send([])
                 self.process.channel.poll(_FAREWELL_SECONDS)
@@ -127,8 +139,8 @@ class Lane:
                 self.process = Process(self._depot.nursery)
                 self._heed("building", _STARTING)
                 _, for_suite, is_timing = self._purpose
-                may_shed = bool(for_suite) and not is_timing and self._history.sheds < _MOST_SHEDS
-                self.process.channel.send(Setup(self._depot.vendors(self.label), bool(for_suite), may_shed))
+                may_shed = for_suite and not is_timing and self._history.sheds < _MOST_SHEDS
+                self.process.channel.send(Setup(self._depot.vendors(self.label), for_suite, may_shed))
             elif was_idle:
                 self._start_clock()
             self.process.channel.send(jobs)
@@ -149,7 +161,7 @@ class Lane:
             raise RuntimeError(f"A pytest-clmem worker failed:\n{value}")
         elif word == "building":
             self._task, self.deadline = str(value), Deadline.for_set_up(self._depot.settings.timeout)
-        elif word == "allow" and isinstance(value, float | int) and not self._sent[0][0].stash[PLAN].is_timing:
+        elif word == "allow" and isinstance(value, float | int) and not self._purpose.is_timing:
             self.deadline = Deadline(value)
         else:  # a sign of life, so the clock starts again
             if word == "built":
@@ -201,7 +213,6 @@ class Lane:
         return process.end()
 
 
-def _purpose(item: pytest.Item) -> tuple[object, ...]:
-    """Cases share a worker only if this is the same."""
+def _purpose(item: pytest.Item) -> _Purpose:
     plan = item.stash[PLAN]
-    return plan.device.label, isinstance(item, SuiteCase), plan.is_timing
+    return _Purpose(plan.device.label, isinstance(item, SuiteCase), plan.is_timing)

@@ -30,14 +30,6 @@ class Storage:
             run for start, packed, size in self._stretches(box) for run in moved(cut(runs, start, size), packed)
         )
 
-    def in_place(self, box: Box) -> Runs:
-        """What the box should hold, counted from the image's first pixel."""
-        return tuple(
-            run
-            for start, _, size in self._stretches(box)
-            for run in moved(self.contents.read(start, size), start - self.origin)
-        )
-
     def renew(self, box: Box, host: Host) -> Runs:
         """Expect fresh bytes in the box, and return them packed."""
         ((_, _, seed, index, _, _),) = host.fresh(1)
