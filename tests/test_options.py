@@ -75,6 +75,25 @@ def test_failure_says_it_all_once_and_its_command_reruns_it(suite, run):
     assert [case.text.split(", found")[0] for case in again.cases] == [text.split(", found")[0]]
 
 
+@pytest.mark.parametrize(
+    ("names", "arguments"),
+    [({"CI": "true"}, []), ({"CI": "true"}, ["-n2"]), ({}, ["-vv"]), ({}, [])],
+    ids=["ci", "ci-xdist", "verbose", "plain"],
+)
+def test_short_summary_has_one_line_for_a_fault(run, names, arguments):
+    env = running.environment(fault=FAULT) | names | {"COLUMNS": "400"}
+    ran = run(running.DEVICE, "--clmem-rule=MAP-READ-CURRENT", *arguments, env=env)
+    failures, summary = ran.output.split("short test summary info")
+    assert failures.count("Requires: ") == failures.count("Rerun: ") == 1
+    assert summary.splitlines()[1].endswith("] - MAP-READ-CURRENT: the data is wrong")
+    assert "Requires: " not in summary
+
+
+def test_one_line_tracebacks_name_the_fault(suite):
+    ran = suite("--clmem-rule=MAP-READ-CURRENT", "--tb=line", "-rN", fault=FAULT)
+    assert "MAP-READ-CURRENT: the data is wrong" in ran.output.splitlines()
+
+
 def test_maxfail_last_failed_and_deselect(suite):
     rule = "--clmem-rule=MAP-READ-CURRENT"
     first = suite(rule, "--maxfail=2", fault=FAULT)

@@ -27,6 +27,32 @@ _MARKS = {
 _BENCHMARK_OUTPUT = ("only", "compare", "histogram", "verbose")
 
 
+class _Headline(str):
+    @property
+    def message(self) -> str:
+        return str(self)
+
+
+class _Explanation:
+    """Gives pytest a headline for its short summary, which on CI would otherwise repeat the whole text."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self.reprcrash = _Headline(text.partition("\n")[0])
+
+    def __str__(self) -> str:
+        return self._text
+
+
+def _to_print(report: Any, *sections: tuple[str, str]) -> Any:
+    """A copy, as other plugins hold the report too."""
+    printed = copy.copy(report)
+    printed.sections = [*report.sections, *sections]
+    if isinstance(report.longrepr, str):
+        printed.longrepr = _Explanation(report.longrepr)
+    return printed
+
+
 class Terminal:
     def __init__(self, config: pytest.Config, tally: Tally) -> None:
         self._config = config
@@ -91,12 +117,11 @@ class Terminal:
             device = id(self._tally.device_of(report))
             if not (kin := kin_of.get((device, report.nodeid))):
                 entry = device, result["rule"], result["reason"] or report.nodeid
-                shown += [report] * (entry not in fixed)
+                shown += [_to_print(report)] * (entry not in fixed)
                 fixed.add(entry)
             elif kin[0].cases[0].id == report.nodeid:
-                shown.append(copy.copy(report))
-                if len(kin) > 1 or len(kin[0].cases) > 1:
-                    shown[-1].sections = [*report.sections, ("this fault", printable(extent(kin)))]
+                alone = len(kin) == len(kin[0].cases) == 1
+                shown.append(_to_print(report) if alone else _to_print(report, ("this fault", printable(extent(kin)))))
         return shown
 
     def _conclude(self, terminal: Any, results: RunResults | None) -> None:
