@@ -7,8 +7,9 @@ permissions:
   contents: read
 
 env:
-  # What pip installs: a requirement, a wheel or a git+https address. Pin it, since a later release may add rules.
-  CLMEM: pytest-clmem
+  # Set this repository variable to the URL of a wheel, or to git+https://...@COMMIT: no package index has the
+  # project. Pin it, since a later release may add rules.
+  CLMEM: ${{ vars.CLMEM_SOURCE }}
 
 jobs:
   qualify:
@@ -28,7 +29,7 @@ jobs:
           environment-name: opencl
           create-args: python=3.12 pip pocl-cpu=${{ matrix.pocl }}
           cache-environment: true
-      - run: pip install "$CLMEM"
+      - run: pip install "${CLMEM:?set the repository variable CLMEM_SOURCE}"
       - name: Run the suite
         run: |
           export OCL_ICD_VENDORS="$CONDA_PREFIX/etc/OpenCL/vendors"
@@ -47,7 +48,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: pip install "$CLMEM"
+      - run: pip install "${CLMEM:?set the repository variable CLMEM_SOURCE}"
       - uses: actions/download-artifact@v4
         with:
           pattern: report-*
