@@ -13,6 +13,7 @@ from tests import driver
 
 ROOT = Path(__file__).parents[1]
 DEVICE = "--clmem-device=0:0"
+NOT_INHERITED = ("PYTEST_", "PYTHONDONTWRITE", "PY_COLORS", "FORCE_COLOR")
 
 
 @dataclass
@@ -51,10 +52,7 @@ class Ran:
 
 def environment(mode=None, fault="", base=None, **names):
     """With a mode or a fault, that of the test driver. Plugins that a run has no use for only slow its start."""
-    variables = dict(base or os.environ)
-    variables = {
-        name: value for name, value in variables.items() if not name.startswith(("PYTEST_", "PYTHONDONTWRITE"))
-    }
+    variables = {name: value for name, value in (base or os.environ).items() if not name.startswith(NOT_INHERITED)}
     if mode is not None or fault or names:
         variables |= driver.environment(mode or "", fault, **names)
     return variables | {"COLUMNS": "200", "PYTEST_ADDOPTS": "-p no:hypothesispytest -p no:platformdirs"}

@@ -86,11 +86,17 @@ def processes_in(folder):
     return found
 
 
+def as_a_foreground_job():
+    os.setsid()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # ignored if these tests were started in the background
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_stopping_during_a_hang_leaves_no_process(tmp_path, how):
     command = running.pytest_command(running.DEVICE, "--clmem-rule=CREATE-OK,MAP-MULTI-READ", "--clmem-report=out")
     env = running.environment(fault="hang-second-read-map")
-    with subprocess.Popen(command, cwd=tmp_path, env=env, stdout=subprocess.PIPE, start_new_session=True) as process:
+    process = subprocess.Popen(command, cwd=tmp_path, env=env, stdout=subprocess.PIPE, preexec_fn=as_a_foreground_job)
+    with process:
         said = b""
         while b"test_mapped_regions.py" not in said:
             said += process.stdout.read1()
