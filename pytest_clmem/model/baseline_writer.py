@@ -11,9 +11,10 @@ from typing import Any, get_args
 import tomlkit
 
 from pytest_clmem.model.baseline import FORMAT_VERSION, Entry, load_baselines, parse_baseline, portable, read_baseline
+from pytest_clmem.model.baseline_scopes import Point, Scope, by_name, shortest_scopes
 from pytest_clmem.model.devices import DeviceInfo
 from pytest_clmem.model.errors import BadInput, FaultKind
-from pytest_clmem.model.facets import facets, shared_values
+from pytest_clmem.model.facets import facets
 from pytest_clmem.model.files import write_atomically
 from pytest_clmem.model.results import CaseResult, DeviceResults
 from pytest_clmem.model.text import one_line
@@ -118,28 +119,25 @@ def _new_entries(results: _Results, kept: list[Entry], dropped: list[Entry], who
         groups[subject, status, kind, reason, is_held_back(case)].append((case, name))
     entries = []
     for (subject, status, kind, reason, held_back), failing in groups.items():
-        scope = _scope(failing, by_subject[subject], whole)
         # Cases that were held back were never seen to crash, and two devices of one driver may disagree.
         names = {name for _, name in failing}
-        flaky = held_back or sum(name in names for _, name in by_subject[subject]) > len(failing)
-        entry = {**scope, "status": status, "kind": kind, "flaky": flaky, "reason": reason or status}
-        entries.append({key: value for key, value in entry.items() if value})
+        others = [pair for pair in by_subject[subject] if pair[1] not in names]
+        flaky = held_back or len(others) + len(failing) < len(by_subject[subject])
+        rule, points = failing[0][0].rule, _points(failing)
+        for scope in shortest_scopes(points, _points(others), has_rule=bool(rule)) if whole else [by_name(points)]:
+            entry = {"rule": rule, **_keys(scope), "status": status, "kind": kind, "flaky": flaky}
+            entries.append({key: value for key, value in entry.items() if value} | {"reason": reason or status})
     return entries
 
 
-def _scope(failing: _Results, tried: _Results, whole: bool) -> dict[str, Any]:
-    """The shortest way to name the failing cases and no others."""
-    rule, names = failing[0][0].rule, dict.fromkeys(name for _, name in failing)
-    tests = dict.fromkeys(map(function_of, names))
-    others = [(function_of(name), facets(case.params)) for case, name in tried if name not in names]
-    for only in ({}, tests) if rule else (tests,):
-        rivals = [values for test, values in others if not only or test in only]
-        where = shared_values([facets(case.params) for case, _ in failing], rivals)
-        if whole and not any(all(values.get(axis) in where[axis] for axis in where) for values in rivals):
-            table = tomlkit.inline_table()
-            table.update({axis: values if len(values) > 1 else values[0] for axis, values in where.items()})
-            return {"rule": rule, "case": _listed(list(only)), "where": table}
-    return {"rule": rule, "case": _listed(list(names))}
+def _points(results: _Results) -> list[Point]:
+    return [Point(name, function_of(name), facets(case.params)) for case, name in results]
+
+
+def _keys(scope: Scope) -> dict[str, Any]:
+    where = tomlkit.inline_table()
+    where.update({axis: values if len(values) > 1 else values[0] for axis, values in scope.where.items()})
+    return {"case": _listed(list(scope.cases)), "where": where, "except": _listed(list(scope.exceptions))}
 
 
 def _listed(names: list[str]) -> Any:

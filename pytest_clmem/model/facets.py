@@ -13,10 +13,11 @@ _FLAG_GROUPS = {"storage": STORAGE_BITS, "kernel-access": KERNEL_BITS, "host-acc
 
 
 def facets(params: Mapping[str, str]) -> dict[str, str]:
-    """A case's parameters, with its buffer flags split into their three independent groups."""
-    if "flags" not in params:
+    """A case's parameters, with its buffer flags, valid or not, split into their three independent groups."""
+    flags = "flags" if "flags" in params else "bad_flags"
+    if flags not in params:
         return dict(params)
-    return _flag_groups(params["flags"]) | {axis: value for axis, value in params.items() if axis != "flags"}
+    return _flag_groups(params[flags]) | {axis: value for axis, value in params.items() if axis != flags}
 
 
 def shared_values(chosen: Sequence[Facets], others: Iterable[Facets]) -> dict[str, list[str]]:
