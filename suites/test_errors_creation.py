@@ -60,24 +60,24 @@ def test_create_in_no_context(clmem_case: Case) -> None:
 
 
 @rule("ERR-CREATE-ACCESS-FLAGS")
-@vary(bad_flags=joined(BAD_KERNEL, subsets(STORAGE_BITS), subsets(HOST_BITS)))
-def test_create_with_two_kernel_access_flags(clmem_case: Case, bad_flags: MemFlag) -> None:
+@vary(given=joined(BAD_KERNEL, subsets(STORAGE_BITS), subsets(HOST_BITS)))
+def test_create_with_two_kernel_access_flags(clmem_case: Case, given: MemFlag) -> None:
     """Creating Buffer Objects: 256 of the 432 invalid combinations, which all share one code."""
-    buffer_draft(clmem_case, bad_flags).must_fail(Code.INVALID_VALUE)
+    buffer_draft(clmem_case, given).must_fail(Code.INVALID_VALUE)
 
 
 @rule("ERR-CREATE-STORAGE-FLAGS")
-@vary(bad_flags=joined(KERNEL_ACCESS, BAD_STORAGE, subsets(HOST_BITS)))
-def test_create_with_use_and_another_storage_flag(clmem_case: Case, bad_flags: MemFlag) -> None:
+@vary(given=joined(KERNEL_ACCESS, BAD_STORAGE, subsets(HOST_BITS)))
+def test_create_with_use_and_another_storage_flag(clmem_case: Case, given: MemFlag) -> None:
     """Creating Buffer Objects: 96 more."""
-    buffer_draft(clmem_case, bad_flags).must_fail(Code.INVALID_VALUE)
+    buffer_draft(clmem_case, given).must_fail(Code.INVALID_VALUE)
 
 
 @rule("ERR-CREATE-HOST-FLAGS")
-@vary(bad_flags=joined(KERNEL_ACCESS, STORAGE, BAD_HOST))
-def test_create_with_two_host_access_flags(clmem_case: Case, bad_flags: MemFlag) -> None:
+@vary(given=joined(KERNEL_ACCESS, STORAGE, BAD_HOST))
+def test_create_with_two_host_access_flags(clmem_case: Case, given: MemFlag) -> None:
     """Creating Buffer Objects: the last 80."""
-    buffer_draft(clmem_case, bad_flags).must_fail(Code.INVALID_VALUE)
+    buffer_draft(clmem_case, given).must_fail(Code.INVALID_VALUE)
 
 
 @rule("ERR-CREATE-UNKNOWN-FLAG")
@@ -168,10 +168,10 @@ def test_sub_buffer_with_a_storage_flag(clmem_buffer: BufferFactory) -> None:
 
 
 @rule("ERR-SUB-FLAG-CONFLICT")
-@vary(bad_flags=(*BAD_KERNEL, *BAD_HOST))
-def test_sub_buffer_with_conflicting_flags(clmem_case: Case, bad_flags: MemFlag) -> None:
+@vary(given=(*BAD_KERNEL, *BAD_HOST))
+def test_sub_buffer_with_conflicting_flags(clmem_case: Case, given: MemFlag) -> None:
     """Creating Buffer Objects: the error list leaves this out."""
-    refuse_sub_buffers(clmem_case.buffer, [bad_flags])
+    refuse_sub_buffers(clmem_case.buffer, [given])
 
 
 @rule("ERR-SUB-TYPE")

@@ -57,9 +57,15 @@ def test_narrowed_run_speaks_only_for_its_own_cases(tmp_path):
     assert (len(entry.cases), entry.where) == (16, {})
 
 
-@pytest.mark.parametrize("axis", ["flags", "bad_flags"])
+@pytest.mark.parametrize("axis", ["flags", "given"])
 def test_flags_are_named_by_their_part(tmp_path, axis):
     parts = product(("READ_ONLY", "WRITE_ONLY"), ("USE_HOST_PTR", "COPY_HOST_PTR"))
     grid = [{"test": "test_a", axis: "+".join(names)} for names in parts]
     (entry,) = written(tmp_path, grid, lambda p: "USE" in p[axis])
     assert entry.where == {"storage": ("USE_HOST_PTR",)}
+
+
+def test_parameter_that_holds_no_flags_stays_whole(tmp_path):
+    grid = [{"test": "test_a", "given": value} for value in ("one", "two")]
+    (entry,) = written(tmp_path, grid, lambda p: p["given"] == "one")
+    assert entry.where == {"given": ("one",)}

@@ -39,6 +39,17 @@ def test_standing_decides_the_gate(suite, tmp_path, change, fault, says):
     assert ("Wrong error codes only" in ran.output) == bool(fault)
 
 
+def test_sure_case_of_a_flaky_fault_notices_its_fix_and_prints_with_it(suite, tmp_path):
+    sure = BASELINE.replace("status", "where = { offset = 64 }\nstatus")
+    wide = BASELINE[BASELINE.index("[[driver.known]]") :].replace("status", "flaky = true\nstatus")
+    (tmp_path / "known.toml").write_text(sure + wide)
+    ran = suite(RULE, "--clmem-baseline=known.toml", fault=FAULT)
+    assert ran.status == 0, ran
+    assert ran.output.count("  ERR-MAP-SIZE-ZERO: ") == 1
+    assert "[known]\n      8 of 8 cases" in ran.output
+    assert "4 cases passed that the baseline expects to fail" in suite(RULE, "--clmem-baseline=known.toml").output
+
+
 @pytest.mark.parametrize(("rule", "fault"), [("ERR-MAP-SIZE-ZERO", FAULT), ("MAP-OK", "crash-every-map")])
 def test_written_baseline_holds_on_another_model_of_device(suite, rule, fault):
     assert suite(f"--clmem-rule={rule}", "--clmem-write-baseline=known.toml", fault=fault).status == 1

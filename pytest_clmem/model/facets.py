@@ -14,8 +14,11 @@ _FLAG_GROUPS = {"storage": STORAGE_BITS, "kernel-access": KERNEL_BITS, "host-acc
 
 def facets(params: Mapping[str, str]) -> dict[str, str]:
     """A case's parameters, with its buffer flags, valid or not, split into their three independent groups."""
-    flags = "flags" if "flags" in params else "bad_flags"
-    if flags not in params:
+    if "flags" in params:
+        flags = "flags"
+    elif CORE_FLAGS.keys() >= set(params.get("given", "").split("+")):  # where the suite puts invalid combinations
+        flags = "given"
+    else:
         return dict(params)
     return _flag_groups(params[flags]) | {axis: value for axis, value in params.items() if axis != flags}
 

@@ -92,6 +92,11 @@ def is_red(case: CaseResult) -> bool:
     return case.standing == "fixed" or case.status in BROKEN or case.status == "not run"
 
 
+def plainly(standing: Standing) -> Standing:
+    """One fault can have both sure and flaky cases."""
+    return "known" if standing == "flaky" else standing
+
+
 def function_of(case_id: str) -> str:
     """A case's id less its parameters."""
     path, separator, name = case_id.partition("::")
@@ -124,7 +129,7 @@ def faults(device: DeviceResults) -> list[Fault]:
             tried[_subject(case)].append(case)
         if case.status not in ("pass", "skip"):
             subject = "" if case.kind == "device" else _subject(case)  # the device's trouble spans all rules
-            groups[subject, case.status, case.kind, case.summary, case.standing, case.reason].append(case)
+            groups[subject, case.status, case.kind, case.summary, plainly(case.standing), case.reason].append(case)
     found = [_fault(cases, tried.get(key[0], [])) for key, cases in groups.items()]
     order = {rule_id: place for place, rule_id in enumerate(all_rules())}
     return sorted(found, key=lambda fault: (RISKS.index(fault.risk), order.get(fault.rule, len(order))))
@@ -225,7 +230,7 @@ def _fault(cases: list[CaseResult], tried: list[CaseResult]) -> Fault:
         status=first.status,
         kind=first.kind,
         summary=first.summary,
-        standing=first.standing,
+        standing="known" if any(case.standing == "known" for case in cases) else first.standing,
         reason=first.reason,
         risk=risk_of(first),
         cases=sorted(cases, key=lambda case: not case.detail),

@@ -41,7 +41,7 @@ def kindred_faults(device: DeviceResults) -> list[list[Fault]]:
             likeness = fault.rule, fault.summary.partition(" ")[2]
         elif fault.rule and fault.kind in ("refused", "crash", "timeout", "held-back"):
             likeness = fault.summary
-        groups.setdefault((fault.risk, fault.status, fault.standing, likeness), []).append(fault)
+        groups.setdefault((fault.risk, fault.status, verdict.plainly(fault.standing), likeness), []).append(fault)
     return [sorted(group, key=lambda fault: -len(fault.cases)) for group in groups.values()]
 
 
