@@ -40,6 +40,12 @@ def findings_table(folder: Path) -> str:
         lines += ["", f"## {RISK_TITLES[risk].capitalize()}", ""]
         rows = (_finding_row(finding, drivers, reproducers) for finding in findings)
         lines += _table(["Rule", "Status", "What happens", "Drivers (cases)", "In C"], rows)
+    seen = {
+        (drivers[column], each.fault.rule) for tier in view.tiers.values() for each in tier for column in each.columns
+    }
+    if missed := [path for owner, paths in reproducers.items() if owner not in seen for path in paths]:
+        lines += ["", "## Faults that these runs did not meet", "", "A race can miss a run.", ""]
+        lines += [f"- {_link(path.stem, f'findings/{path.name}')}" for path in missed]
     return "\n".join(lines) + "\n"
 
 

@@ -48,3 +48,11 @@ def test_table_groups_drivers_and_links_each_reproducer_to_its_own_rule(tmp_path
     assert names == ["acme-1.0", "acme-2.0", DATA_RULE, samples.CRASH_RULE, samples.ERROR_RULE]
     assert rows[2].endswith("| acme-1.0 (16), acme-2.0 (16) |  |")
     assert rows[3].endswith(f"| [acme-2.0](findings/acme-2.0-{samples.CRASH_RULE}-segv.c) |")
+
+
+def test_committed_table_links_every_reproducer():
+    reports = CHECKOUT / "reports"
+    programs = [f"findings/{path.name}" for path in reports.glob("findings/*.c")]
+    table = (reports / "README.md").read_text()
+    assert programs
+    assert [program for program in programs if f"({program})" not in table] == []
