@@ -18,8 +18,12 @@ from runs import suite_command
 
 SHARED = [f"suites/test_{name}.py" for name in ("images", "svm", "usm", "errors_images", "errors_shared")]
 BUFFERS = ["--benchmark-skip", *(f"--deselect={path}" for path in SHARED)]
+CORE_RULES = "CREATE FLAG USEHOST COPYHOST ALLOCHOST HOST SUB MAP MAPCOUNT UNMAP MIGRATE ERR-MAP ERR-UNMAP ERR-MIGRATE"
+CORE = [f"--clmem-rule={start}-*" for start in CORE_RULES.split()]
 # Arguments, whether the kernel cache is cold, and the most seconds and megabytes.
 RUNS = {
+    "flags, host pointers, maps and migration, warm": (CORE, False, 12, 500),
+    "flags, host pointers, maps and migration, cold": (CORE, True, 20, 500),
     "buffers and sequences, warm": (BUFFERS, False, 15, 500),
     "buffers and sequences, cold": (BUFFERS, True, 25, 500),
     "with images, SVM and USM, warm": (["--benchmark-skip"], False, 20, 500),
