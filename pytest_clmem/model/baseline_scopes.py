@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pytest_clmem.model.facets import Facets, shared_values
 
 _LINES_OF_AN_ENTRY = 6
+_MOST_PARTS = 16  # each part is tried with each other
 
 
 class Point(NamedTuple):
@@ -76,5 +77,5 @@ def _divisions(points: Sequence[Point]) -> Iterator[list[list[Point]]]:
         parts: dict[str | None, list[Point]] = defaultdict(list)
         for point in points:
             parts[point.facets.get(axis) if axis else point.test].append(point)
-        if 1 < len(parts) < len(points):
+        if 1 < len(parts) <= min(len(points) - 1, _MOST_PARTS):
             yield list(parts.values())
