@@ -22,7 +22,8 @@ def test_legal_driver_passes_and_no_case_does_anything_undefined(suite, mode):
 
 
 @pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
-def test_fault_is_caught_by_its_rule(suite, fault):
+def test_fault_is_caught_by_its_rule(suite, fault, monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # starting up is most of each of these runs
     hurry = ["--clmem-timeout=2"] * (fault.kind == "hang")
     ran = suite(f"--clmem-rule={fault.rule}", "--clmem-strict", "-x", *hurry, fault=fault.name)
     assert ran.status == 1, ran

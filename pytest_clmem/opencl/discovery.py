@@ -100,6 +100,7 @@ class _Probe:
         with (self._folder / "log").open("wb") as log:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "pytest_clmem.opencl.probe", *arguments],
+                env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},  # NumPy's idle threads spin while it starts
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
