@@ -1,4 +1,4 @@
-"""How a baseline entry names its cases: in as few lines as cover the failing ones and no others."""
+"""How a baseline entry names its cases: briefly, and so as to cover the failing ones and no others."""
 
 from __future__ import annotations
 
